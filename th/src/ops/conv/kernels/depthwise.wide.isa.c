@@ -10,17 +10,18 @@ enum {
 };
 
 /* One column of taps meets a block of outputs, a vector wide and ROWS high, so each vector of the
- * input that is loaded serves several taps. It adds to `outputs`, or for a gradient to `taps`. */
+ * input that is loaded serves several taps. It adds to `outputs`, or for a gradient to `taps`.
+ * `inside` has a bit for each row from `at` on that is not padding. */
 TH_INLINE void apply_column(int height, int stride, bool is_gradient, floats *outputs, floats *taps,
-                            const th_planes *input, const float *plane, long top, long left)
+                            const th_planes *input, const float *at, unsigned inside, long left)
 {
-    const long step = input->step[TH_HEIGHT], rows = input->size[TH_HEIGHT];
-    const long end = input->size[TH_WIDTH] - left;
+    const long step = input->step[TH_HEIGHT], end = input->size[TH_WIDTH] - left;
     const span first = span_of(-left, end), second = span_of(-left - LANES, end - LANES);
-    const float *at = plane + top * step + left;
+    at += left;
 #pragma GCC unroll 32
     for (int i = 0; i < (ROWS - 1) * stride + height; i++, at += step) {
-        if (TH_UNLIKELY((unsigned long)(top + i) >= (unsigned long)rows))
+        __asm__("" : "+r"(at), "+r"(inside)); /* or each row's values are hoisted, and spilled */
+        if (TH_UNLIKELY(!(inside >> i & 1)))
             continue;
         floats row = stride == 1 ? load_span(at, first) : load_evens(at, first, second);
         TH_REPEAT (k, height) {
@@ -33,6 +34,11 @@ TH_INLINE void apply_column(int height, int stride, bool is_gradient, floats *ou
                 outputs[r] = multiply_add(4, taps[k], row, outputs[r]);
         }
     }
+}
+
+TH_INLINE unsigned bits_below(long count)
+{
+    return (1u << th_min(th_max(count, 0), 31)) - 1;
 }
 
 /* A block goes down the rows, which the processor's own prefetcher does not follow. This fetches
@@ -57,12 +63,14 @@ TH_INLINE void visit_band(int height, int stride, floats (*totals)[MAX_TAPS], bo
 
     for (long y = band.top; y < bottom; y += ROWS) {
         const long top = problem->origin[TH_HEIGHT] + y * stride;
+        const unsigned inside = bits_below(input.size[TH_HEIGHT] - top) & ~bits_below(-top);
+        const float *rows = src + top * input.step[TH_HEIGHT];
         for (long x = 0; x < width; x += LANES) {
             const long count = th_min(LANES, width - x);
             char *block = (char *)(dst + y * dst_row + x);
             floats outputs[ROWS], taps[MAX_TAPS];
             if (width > LANES / 2) {
-                prefetch_block(stride, src + top * input.step[TH_HEIGHT], x,
+                prefetch_block(stride, rows, x,
                                is_gradient
                                    ? input.outer
                                    : ROWS * stride * input.step[TH_HEIGHT] + PREFETCH_FLOATS);
@@ -78,7 +86,7 @@ TH_INLINE void visit_band(int height, int stride, floats (*totals)[MAX_TAPS], bo
                 const float *column = weights + t * weight->step[TH_WIDTH];
                 TH_REPEAT (k, height)
                     taps[k] = all_lanes(is_gradient ? 0 : column[k * weight->step[TH_HEIGHT]]);
-                apply_column(height, stride, is_gradient, outputs, taps, &input, src, top,
+                apply_column(height, stride, is_gradient, outputs, taps, &input, rows, inside,
                              problem->origin[TH_WIDTH] + x * stride + t);
                 TH_REPEAT (k, height)
                     if (is_gradient)
