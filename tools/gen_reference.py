@@ -40,7 +40,9 @@ def call(name: str, member: Any, bound: bool = False) -> str:
         return name
     parameters = list(inspect.signature(member).parameters.values())[bound:]
     bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
-    return f"{name}{inspect.Signature(bare)}"
+    # The default generator's repr has a seed, which differs in every process.
+    text = str(inspect.Signature(bare))
+    return name + text.replace(repr(pyth.default_generator), "pyth.default_generator")
 
 
 def entry(heading: str, member: Any, note: str = "") -> str:
