@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth import Tensor, relu_, sigmoid, tanh
 from pyth._core.arguments import check_choice, normalize_dim, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._core.forms import write_out
 from pyth._core.numerics import widened
 from pyth._ops.pointwise import activation_kernels as kernels
@@ -18,8 +18,6 @@ __all__ = [
 ]  # fmt: skip
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-functional = operation(composite=True, module="pyth.nn.functional")
 
 
 def is_integral(input: Tensor) -> bool:
