@@ -26,6 +26,9 @@ class autocast(ContextDecorator):
         enabled: bool = True,
         cache_enabled: bool | None = None,
     ) -> None:
+        if not isinstance(device_type, str):
+            got = type(device_type).__name__
+            raise ValueError(f'autocast: device_type must be a name such as "cpu", got {got}')
         _warn_if(enabled and dtype is not pyth.float32, "autocast")
 
     def __enter__(self) -> autocast:

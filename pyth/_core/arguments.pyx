@@ -6,7 +6,7 @@ Each takes the name of the operation for its message, and gives back the value t
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.shapes cimport as_long, wrap_dim
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, check_not_read_only
 
 
 def as_int(value, str op, str name):
@@ -69,6 +69,11 @@ def require_tensor(value, str op, str name):
 def require_float_tensor(value, str op, str name):
     if not require_tensor(value, op, name).is_floating_point():
         raise TypeError(f"{op}: {name} must hold floats, got {value.dtype}; call float() first")
+    return value
+
+
+def require_writable(value, str op, str name):
+    check_not_read_only(require_tensor(value, op, name), op)
     return value
 
 

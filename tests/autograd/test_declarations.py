@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 from pyth._core.dispatch import declaration_of
+from support import load_every_operation
 
 import pyth
 from pyth._autograd.derivatives import rule_for
@@ -27,7 +28,7 @@ def scratch(monkeypatch):
 
 
 def every_operation():
-    assert pyth.linalg.det
+    load_every_operation()
     for op in list(OPERATIONS):
         rule_for(op)  # a family's derivatives may declare more
     return OPERATIONS

@@ -58,6 +58,7 @@ FULL_CALLS = [
     (matrix, one, indices, matrix, lambda: "prod"),
     (matrix, one, index_matrix, matrix, lambda: "prod"),
     (matrix, one, one, lambda: 0.5),
+    (matrix, lambda: 0.5, lambda: True),
     (matrix, pivots),
     (matrix, lambda: lambda value: value + 1),
     (matrix, pivots, matrix),

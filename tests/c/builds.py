@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import build_th
@@ -31,8 +31,17 @@ BUILDS = {
 }
 NATIVE = ["address", "thread", "unsigned-char"]
 THREADED = ["threads", "matmul", "write_tracking"]
-# Torch7's API has no use for these, so no C test runs them.
+# Only networks use these. If a test came to need one, it would fail to link.
+OMITTED = [
+    "ops/attention/", "ops/loss/", "ops/optimize/", "ops/pool/", "ops/recurrent/",
+    "ops/conv/depthwise", "ops/conv/direct", "ops/conv/multichannel", "ops/conv/packing",
+    "ops/conv/simplify", "ops/conv/weight_gradient", "ops/conv/winograd",
+    "ops/conv/kernels/depthwise", "ops/conv/kernels/dots", "ops/conv/kernels/segments",
+    "ops/conv/kernels/winograd",
+]  # fmt: skip
+# These must be linked, but Torch7's API has no use for them, so nothing here runs them.
 UNREACHED_KERNELS = [
+    "activations",
     "complex_arithmetic",
     "complex_functions",
     "complex_gemm",
@@ -40,11 +49,16 @@ UNREACHED_KERNELS = [
     "host_special",
     "log_sum_exp_scan",
     "matrix_sums",
+    "normalize",
     "quantize",
+    "rare_activations",
     "schur",
     "special",
     "spmm",
 ]
+# matmul uses these only from AVX2 on.
+MICROKERNELS = ["dot_products", "microkernel", "rank_updates"]
+UNCHECKED = ["-g0", "-fno-sanitize=all"]
 
 SKIPPED = 77
 
@@ -107,16 +121,18 @@ def program_objects(build):
     return run_all(compilation(build, PROGRAMS[name], "-O0") for name in programs_of(build))
 
 
-def economies(build, output):
+def economies(output):
     """Instrumenting the kernels is most of the time that the tests take."""
-    # The thread build also runs under Python, which reaches every kernel.
-    if build != "thread" and output.name.partition(".")[0] in UNREACHED_KERNELS:
-        return ["-g0", "-fno-sanitize=all"]
-    if output.parent.name != "kernels":
+    name = output.name.partition(".")[0]
+    if name in UNREACHED_KERNELS:
+        return UNCHECKED
+    if name in MICROKERNELS and output.name.endswith(".baseline.o"):
+        return UNCHECKED
+    if output.parent.name not in ("kernels", "simd"):
         return []
     passed_over = "avx2" if pyth.get_instruction_set() == "avx512" else "avx512"
     if output.name.endswith(f".wide.isa.{passed_over}.o"):  # no run on this machine picks it
-        return ["-g0", "-fno-sanitize=all"]
+        return UNCHECKED
     # These checks keep a kernel's constants from folding. Every access is still checked.
     costly = ["-fno-sanitize=pointer-overflow,object-size", "-fno-sanitize-address-use-after-scope"]
     return ["-g0", *costly]
@@ -127,7 +143,9 @@ def library_objects(build):
     folder, compiler = folder_of(build), compiler_of(build)
     if build in NATIVE:
         flags = ["-O1", *BUILDS[build]]
-        return build_th.compile_objects(folder, compiler, flags, partial(economies, build))
+        # The thread build also runs under Python, whose reductions link to softmax's derivative.
+        omitted = OMITTED if build == "thread" else [*OMITTED, "ops/normalize/"]
+        return build_th.compile_objects(folder, compiler, flags, economies, omitted)
     return build_th.compile_objects(folder, compiler, BUILDS[build])  # optimised as it ships
 
 

@@ -31,6 +31,7 @@ COPYING_OUT = {"copy_data", "copy_to_array", "__dlpack__", "to_dlpack"}
 NEEDS_KEYWORDS = {"solve_triangular": {"upper": True}, "nonzero_static": {"size": 2}}
 # Too long or too particular for the search to find.
 FULL_CALLS = {
+    "apply_": [("matrix", "function")],
     "float_power_": [("doubles", "two"), ("doubles", "doubles")],
     "index_reduce": [("matrix", "zero", "index", "matrix", "prod")],
     "index_reduce_": [("matrix", "zero", "index", "matrix", "prod")],
@@ -68,6 +69,8 @@ def make(kind, n=3, gaps=False, protect=False):
         return (n, n)
     if kind == "prod":
         return kind
+    if kind == "function":
+        return abs
     if kind == "pair":
         return make("list", n, gaps, protect) * 2
     if kind in ("list", "indices"):

@@ -1,5 +1,6 @@
 """The choice of kernels, which is made once, when the library loads."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,9 +30,10 @@ def test_best_instruction_set_is_picked_otherwise(setting):
 
 @pytest.mark.parametrize("isa", NARROWER)
 def test_kernel_tests_pass_on_each_narrower_instruction_set(pytestconfig, isa):
-    names = ("core", "ops", "interop", "sparse", "nn", "optim")
-    folders = [Path(__file__).parent.with_name(name) for name in names]
-    arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", *folders]
+    # Collecting the other files would take long.
+    files = sorted(Path(__file__).parents[1].rglob("test_*.py"))
+    marked = [path for path in files if re.search(r"mark\.kernels", path.read_text())]
+    arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", *marked]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *arguments],
         env=child_environment(PYTH_ISA=isa, PYTEST_ADDOPTS=None),

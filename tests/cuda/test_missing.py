@@ -110,8 +110,8 @@ def test_a_driver_that_is_too_old(stand_in_for):
 @pytest.mark.parametrize(("version", "extra"), [("13000", "cuda"), ("12040", "cuda12")])
 @without_driver
 def test_a_missing_library_names_nvidias_package(statement, library, version, extra, stand_in_for):
-    # Plain copies need none of the libraries.
-    setup = "sys.path[:] = sys.path[:0]; x = pyth.ones(2, 2).cuda(); assert x.tolist()[1] == [1, 1]"
+    setup = "import pyth.cuda; sys.path.clear(); "  # which hides NVIDIA's packages
+    setup += "x = pyth.ones(2, 2).cuda(); assert x.tolist()[1] == [1, 1]"  # copies need none
     said = refusal(statement, setup, STAND_IN_VERSION=version, **stand_in_for("libcuda.so.1"))
     assert f"{library} is missing" in said
     package = said.split("; pip install ")[1].strip("'")

@@ -182,7 +182,7 @@ def test_nothing_is_loaded_before_use_and_cffi_is_asked_for_by_name():
         sys.modules["cffi"] = None
         import pyth
         loaded = [name for name in sys.modules if name.startswith("pyth.") and "ffi" in name]
-        assert loaded == ["pyth.ffi"]
+        assert loaded == []
         try:
             pyth.ffi.load(["answer.h"], ["answer.c"])
         except ImportError as error:

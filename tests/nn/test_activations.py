@@ -43,6 +43,7 @@ def test_a_layer_matches_pytorchs(text):
     check_layer(lambda nn: eval(text, dict(vars(nn))), x)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("dtype", [pyth.float32, pyth.float64])
 @pytest.mark.parametrize("name", SMOOTH)
 def test_values_and_slopes_keep_their_relative_accuracy_in_the_tails(name, dtype):
@@ -59,6 +60,7 @@ def test_values_and_slopes_keep_their_relative_accuracy_in_the_tails(name, dtype
     assert x.grad.tolist() == pytest.approx(slopes, **tolerance)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("create_graph", [False, True])
 @pytest.mark.parametrize("dtype", [pyth.float32, pyth.float64])
 @pytest.mark.parametrize(
@@ -126,6 +128,7 @@ def test_softmax_warns_of_an_implicit_dimension(rank, dim):
         assert_matches(F.softmax(x), torch.from_dlpack(x).softmax(dim))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("name", ["softmax", "log_softmax"])
 @pytest.mark.parametrize("shape", [(700, 3, 1), (70, 129, 1), (3, 21, 531), (1, 9000, 7)])
 def test_the_fused_softmax_derivative_matches_pytorchs(name, shape):

@@ -1,7 +1,6 @@
 """Convolutions: each algorithm, layout and instruction set, against PyTorch in float64."""
 
 import pytest
-from support import run_with_support
 from support.convolutions import PROBLEMS, check_problem, results_of
 from support.layers import check_layer
 from support.oracle import assert_matches, compare, ours, torch
@@ -15,15 +14,10 @@ def seed():
     torch.manual_seed(0)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_values_and_gradients(name):
     check_problem(PROBLEMS[name])
-
-
-@pytest.mark.parametrize("isa", ["baseline", "avx2"])
-def test_other_instruction_sets(isa):
-    program = "from support.convolutions import *\nfor p in PROBLEMS.values(): check_problem(p)"
-    run_with_support(program, PYTH_ISA=isa)
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -35,6 +29,7 @@ def test_threads_change_no_bits(name, set_threads):
     assert all(map(pyth.equal, *found))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), 3e38])
 @pytest.mark.parametrize("name", ["winograd", "depthwise", "depthwise stride 2", "small planes"])
 @pytest.mark.parametrize("place", [(3, 2), (-1, -1)])
@@ -51,6 +46,7 @@ def test_an_extreme_value_spoils_only_what_it_reaches(name, value, place):
         assert not finite[~other.isfinite()].any()
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("name", ["winograd", "winograd, groups", "winograd in 3d"])
 @pytest.mark.parametrize("place", [0, 2, -1])
 @pytest.mark.parametrize("operand", [0, 1, 3])
@@ -67,6 +63,7 @@ def test_an_outlier_leaves_other_results_accurate(name, place, operand, set_thre
         assert_matches(one.double(), other, rtol=1e-3, atol=1e-3 * other.abs().median().item())
 
 
+@pytest.mark.kernels
 def test_results_that_see_only_zeros_are_exact():
     input, weight = torch.zeros(2, 32, 17, 18), torch.randn(33, 32, 3, 3)
     input[0, :, 5, 6], input[1, 3, 8:, :7] = torch.randn(32), 1
@@ -75,6 +72,7 @@ def test_results_that_see_only_zeros_are_exact():
         assert_matches(actual == 0, torch.conv2d(operand.double(), weight.double(), padding=1) == 0)
 
 
+@pytest.mark.kernels
 def test_channels_and_samples_of_any_scale_are_each_accurate():
     input, weight = torch.randn(3, 32, 12, 13), torch.randn(40, 32, 3, 3)
     samples, inputs, outputs = (10 ** torch.randint(-8, 9, (n, 1, 1)).float() for n in (3, 32, 40))

@@ -41,6 +41,7 @@ def batch(shape, dtype):
     )
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_every_layout_and_option_is_pytorchs(shape, dtype):
@@ -89,6 +90,7 @@ def test_threads_change_no_bit(shape):
     assert all(map(pyth.equal, *found))
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("classes", [2, 50])
 def test_extreme_logits(classes):
     logits = pyth.full((4, classes), -INF)
@@ -101,6 +103,7 @@ def test_extreme_logits(classes):
     assert not gradient[:, 2:].any()
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("classes", [2, 50])
 @pytest.mark.parametrize("special", [NAN, INF])
 def test_a_nan_or_an_infinity_spoils_only_its_row(classes, special):

@@ -18,6 +18,7 @@ def through_log_softmax(lib, logits, *args, **options):
     return loss.detach(), *lib.autograd.grad(loss.square().sum(), logits)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
 @pytest.mark.parametrize("zero_infinity", [False, True])

@@ -33,6 +33,7 @@ def test_a_layer_matches_pytorchs(name, rank, inplace):
     check_layer(lambda nn: getattr(nn, name)(0.3, inplace), x)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("earlier_draws", [0, 1, 623, 624])
 @pytest.mark.parametrize("count", [1, 155, 156, 311, 312, 313, 2496, 2808, 2809, 70001])
 def test_any_length_from_any_place_in_the_stream(count, earlier_draws):
@@ -42,6 +43,7 @@ def test_any_length_from_any_place_in_the_stream(count, earlier_draws):
     assert_same_generators()
 
 
+@pytest.mark.kernels
 def test_the_last_of_the_53_bits_decides_a_tie():
     seed_both(0)
     uniforms = torch.rand(400, dtype=torch.float64)

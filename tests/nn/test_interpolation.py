@@ -33,6 +33,7 @@ def modes_for(dims):
     return [{"mode": "nearest"}, {"mode": "nearest-exact"}, *(aligned if linear else FILTERS)]
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_floats(shape, dtype):
@@ -43,6 +44,7 @@ def test_floats(shape, dtype):
             check("interpolate", x, **size, **mode, tolerances=tolerances)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("shape", [shape for shape in SHAPES if len(shape) == 4])
 def test_bytes_are_exact(shape):
     rng = seeded(f"{shape}")
@@ -66,6 +68,7 @@ def test_nearest_copies_special_values(dtype):
     assert result[..., ::2, ::2].signbit().equal(ours(x).signbit())
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
@@ -83,6 +86,7 @@ def test_grid_sample(shape, points, dtype, padding):
         check("grid_sample", x, grid, mode, padding, align, tolerances=tolerances)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("padding", ["zeros", "border"])
 @pytest.mark.parametrize("mode", ["bilinear", "nearest"])
 def test_points_that_are_far_away_or_nan(mode, padding):

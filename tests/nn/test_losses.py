@@ -60,6 +60,7 @@ def value_and_gradients(lib, name, *tensors, **options):
     return loss.detach(), *lib.autograd.grad(loss.square().sum(), tensors)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("reduction", ["none", "mean"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
@@ -94,6 +95,7 @@ def test_a_weight_for_each_element(name, reduction):
     )
 
 
+@pytest.mark.kernels
 def test_probabilities_of_exactly_0_and_1():
     pair = torch.tensor([0.0, 1, 0, 1, 1e-20]), torch.tensor([0.0, 0, 1, 1, 1])
     name = "binary_cross_entropy"
@@ -101,6 +103,7 @@ def test_probabilities_of_exactly_0_and_1():
     assert_matches(actual[:2], value_and_gradients(torch, name, *pair, reduction="none")[:2])
 
 
+@pytest.mark.kernels
 def test_logits_of_any_size():
     logits = pyth.tensor([INF, INF, -INF, 1e4, -1e4, -30, 30])
     targets = pyth.tensor([0.0, 1, 0, 0, 0, 0, 1])

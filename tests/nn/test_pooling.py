@@ -19,6 +19,7 @@ SHAPES = {
 CASES = [(dims, shape) for dims, shapes in SHAPES.items() for shape in shapes]
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize(("dims", "shape"), CASES)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_maxima_with_ties_and_nan(dims, shape, dtype):
@@ -31,6 +32,7 @@ def test_maxima_with_ties_and_nan(dims, shape, dtype):
             check(f"adaptive_max_pool{dims}d", x, size, return_indices=True)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize(("dims", "shape"), CASES)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_averages(dims, shape, dtype):
@@ -45,6 +47,7 @@ def test_averages(dims, shape, dtype):
         check(f"lp_pool{dims}d", x.relu(), 2, 3, 2, True)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "int32", "int64", "float16", "bfloat16"])
 def test_maxima_of_other_dtypes_are_exact(dtype):
     x = random_values(seeded(dtype), (2, 5, 9, 8), dtype)
@@ -56,6 +59,7 @@ def test_averages_of_large_integers_are_exact():
     compare("nn.functional.avg_pool2d", x, 3, 2, 1, True, False)
 
 
+@pytest.mark.kernels
 def test_the_first_zero_gives_its_sign():
     x = pyth.tensor([[-0.0, 0.0, 0.0, -0.0]] * 9)
     assert F.max_pool1d(x, 2).signbit().tolist() == [[True, False]] * 9

@@ -24,6 +24,7 @@ def test_steps_follow_pytorch(name, options, dtype):
     twins.compare()
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("name", sorted({name for name, _ in CASES} - {"SparseAdam"}))
 def test_any_layout_gives_the_same_bits(name, tmp_path):
     rng = np.random.default_rng(0)
@@ -78,6 +79,7 @@ def test_half_precision_is_rounded_once(name, dtype):
     assert all(state[key].dtype == param.dtype for key in state.keys() - {"step"})
 
 
+@pytest.mark.kernels
 @each_case
 def test_special_values_spread_as_in_pytorch(name, options):
     specials = [0.0, 1.0, math.inf, -math.inf, math.nan, 1e-30]
@@ -139,6 +141,7 @@ def test_a_parameter_that_is_listed_twice_takes_two_steps():
     twins.compare()
 
 
+@pytest.mark.kernels
 def test_idle_averages_reach_zero_and_never_rest_on_subnormals():
     param = pyth.ones(3)
     optimizer = optim.Adam([param], betas=(0.6, 0.6))

@@ -107,6 +107,42 @@ def test_pickles_of_the_other_classes_load():
     assert [type(each) for each in found["errors"]] == [pyth.FormatError, pyth.linalg.LinAlgError]
 
 
+def new_network(lib):
+    """The stored files have this network and optimizer after one step."""
+    lib.manual_seed(SEED)
+    nn = lib.nn
+    layers = nn.Conv1d(1, 2, 2, bias=False), nn.BatchNorm1d(2), nn.Tanh(), nn.Flatten()
+    network = nn.Sequential(*layers, nn.Linear(4, 1))
+    return network, lib.optim.Adam(network.parameters(), lr=0.1)
+
+
+def take_step(lib, network, optimizer):
+    optimizer.zero_grad()
+    network(lib.arange(12.0).view(4, 1, 3).sin()).square().mean().backward()
+    optimizer.step()
+
+
+def pickled_network():
+    return pickle.loads((FOLDER / "network.pickle").read_bytes())
+
+
+def saved_network():
+    network, state = pyth.load(FOLDER / "network.pt", weights_only=False)
+    optimizer = pyth.optim.Adam(network.parameters())
+    optimizer.load_state_dict(state)
+    return network, optimizer
+
+
+@pytest.mark.parametrize("load", [pickled_network, saved_network])
+def test_a_network_and_its_optimizer_train_on(load, torch):
+    found, expected = load(), new_network(torch)
+    for lib, pair in (torch, expected), (torch, expected), (pyth, found):
+        take_step(lib, *pair)
+    assert repr(found) == repr(expected)
+    for key, values in expected[0].state_dict().items():
+        np.testing.assert_allclose(found[0].state_dict()[key], values.numpy(), atol=1e-5)
+
+
 def test_each_function_that_pickles_call_is_in_a_stored_one():
     stored = b"".join(path.read_bytes() for path in FOLDER.parent.rglob("*.pickle"))
     called = {name.decode() for name in re.findall(rb"_rebuild_[a-z_]+", stored)}

@@ -181,6 +181,6 @@ def resident_growth(work, count):
 
 def load_every_operation():
     """Import the modules that would wait for their first use."""
-    for namespace in (pyth, pyth.Tensor, pyth.linalg, pyth.fft):
+    for namespace in (pyth, pyth.Tensor, pyth.linalg, pyth.fft, pyth.nn.functional):
         for name in dir(namespace):
             getattr(getattr(namespace, name, None), "__name__", None)

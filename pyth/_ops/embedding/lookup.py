@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import as_int, require_float_tensor, require_tensor
+from pyth._core.arguments import as_bool, as_int, require_float_tensor, require_tensor
 from pyth._core.declare import operation
 from pyth._core.numerics import widened
 
@@ -93,7 +93,9 @@ def embedding_with_weight_first(
 ) -> Tensor:
     """As in `nn.functional`, but the weight is first, and a negative `padding_idx` means none."""
     padding = None if padding_idx < 0 else padding_idx
-    return embedding(indices, weight, padding, None, 2, scale_grad_by_freq, sparse)
+    scale = as_bool(scale_grad_by_freq, "embedding", "scale_grad_by_freq")
+    sparse = as_bool(sparse, "embedding", "sparse")
+    return embedding(indices, weight, padding, None, 2, scale, sparse)
 
 
 @operation(composite=True, module="pyth.nn.functional")

@@ -74,9 +74,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     return hardtanh(input, 0, 6, inplace)
 
 
-@operation(composite=True)
-def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
-    """Replace the elements that are at most `threshold` with `value`."""
+def replace_low(input: Tensor, threshold: float, value: float, inplace: bool) -> Tensor:
     if is_integral(input):
         fill = input.masked_fill_ if inplace else input.masked_fill
         return fill(input <= int(threshold), int(value))
@@ -84,10 +82,22 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
     return (kernel.in_place if inplace else kernel.new)(input, threshold, value)
 
 
+@functional
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """Replace the elements that are at most `threshold` with `value`."""
+    return replace_low(input, threshold, value, inplace)
+
+
+@operation(composite=True, name="threshold")
+def threshold_out_of_place(input: Tensor, threshold: float, value: float) -> Tensor:
+    """As `nn.functional.threshold`."""
+    return replace_low(input, threshold, value, False)
+
+
 @operation(composite=True)
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     """In-place version of `threshold`."""
-    return pyth.threshold(input, threshold, value, True)
+    return replace_low(input, threshold, value, True)
 
 
 @functional
@@ -130,10 +140,16 @@ def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     return elu(input, alpha, True)
 
 
-@operation(composite=True)
+@functional
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """Return the multiple of `elu` that keeps a mean of 0 and a variance of 1."""
     return rectify(kernels.ELU, input, SELU_ALPHA * SELU_SCALE, SELU_SCALE, inplace)
+
+
+@operation(composite=True, name="selu")
+def selu_out_of_place(input: Tensor) -> Tensor:
+    """As `nn.functional.selu`."""
+    return selu(input)
 
 
 @operation(composite=True)
@@ -142,12 +158,18 @@ def selu_(input: Tensor) -> Tensor:
     return selu(input, True)
 
 
-@operation(composite=True)
+@functional
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """Return `input` where it is positive, and elsewhere `alpha * (exp(input / alpha) - 1)`."""
     if alpha == 0:
         raise ValueError("alpha must not be 0")
     return (kernels.CELU.in_place if inplace else kernels.CELU.new)(input, alpha)
+
+
+@operation(composite=True, name="celu")
+def celu_out_of_place(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """As `nn.functional.celu`."""
+    return celu(input, alpha)
 
 
 @operation(composite=True)

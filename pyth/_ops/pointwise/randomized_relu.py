@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import Generator, Tensor
-from pyth._core.arguments import require_float_tensor
+from pyth._core.arguments import as_bool, require_float_tensor
 from pyth._core.declare import operation
 from pyth._ops.pointwise.activations import leaky_relu
 
@@ -22,7 +22,7 @@ def apply_slopes(
     require_float_tensor(input, "rrelu", "input")
     if not lower <= upper:
         raise ValueError(f"lower must not exceed upper, got {lower} and {upper}")
-    if not training:
+    if not as_bool(training, "rrelu", "training"):
         return leaky_relu(input if inplace else input.contiguous(), (lower + upper) / 2, inplace)
     # As in PyTorch, only the elements that need a slope draw one, in index order.
     sloped = input <= 0

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import require_float_tensor, require_tensor
+from pyth._core.arguments import as_bool, require_float_tensor, require_tensor, require_writable
 from pyth._core.declare import derivative, keep_half_precision, operation
 from pyth._core.numerics import widened
 
@@ -18,7 +18,7 @@ __all__ = [
 
 SELU_FLOOR = -1.7580993408473766
 # Adding this changes no number, not even the sign of a zero.
-NEGATIVE_ZERO = pyth.tensor(-0.0, dtype=pyth.float32, device="cpu")
+NEGATIVE_ZERO = pyth.FloatTensor([-0.0]).squeeze()
 
 functional = operation(composite=True, module="pyth.nn.functional")
 
@@ -143,7 +143,9 @@ def declare_in_pyth(name: str, doc: str, dims: int | None, alpha: bool) -> None:
 
     def form(inplace: bool) -> Callable[..., Tensor]:
         def function(input: Tensor, p: float, train: bool) -> Tensor:
-            return drop(input, p, train, inplace, dims, alpha)
+            if inplace:
+                require_writable(input, name, "input")
+            return drop(input, p, as_bool(train, name, "train"), inplace, dims, alpha)
 
         function.__doc__ = f"In-place version of `{name}`." if inplace else doc
         return function

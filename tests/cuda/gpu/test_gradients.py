@@ -13,7 +13,7 @@ import pyth
 NO_KERNEL = re.compile(
     r"\b(sort|topk|kthvalue|mode|median|quantile|take|masked_select|masked_scatter_?|index_put_?|cross)\(|"
     r"\b(i[01]e?|sinc|ldexp|frexp|log_ndtr|polygamma|igammac?|zeta|complex|polar)_?\(|"
-    r"nuc|\[.*(ix\(|range|mask|\[|True|False|>|None\])|setitem"
+    r"logcumsumexp|nuc|\[.*(ix\(|range|mask|\[|True|False|>|None\])|setitem"
 )
 
 

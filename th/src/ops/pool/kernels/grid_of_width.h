@@ -107,7 +107,7 @@ static int F(find_corners)(F(tap) * corners, const th_grid_block *block, long co
 
 TH_INLINE REALS F(weighted)(const real *plane, const F(tap) * corner, long first)
 {
-    REALS values;
+    REALS values = {0};
 #if defined(__AVX2__) && TH_REAL_BITS == 32
     vector offsets = load(corner->offsets + first);
     values = _mm256_mask_i32gather_ps((__m256){0}, plane, (native)offsets, (__m256)~offsets, 4);
