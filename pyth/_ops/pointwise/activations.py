@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth import Tensor, relu_, sigmoid, tanh
 from pyth._core.arguments import check_choice, normalize_dim, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._core.forms import write_out
 from pyth._core.numerics import widened
 from pyth._ops.pointwise import activation_kernels as kernels
@@ -18,8 +18,6 @@ __all__ = [
 ]  # fmt: skip
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-functional = operation(composite=True, module="pyth.nn.functional")
 
 
 def is_integral(input: Tensor) -> bool:
@@ -74,9 +72,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     return hardtanh(input, 0, 6, inplace)
 
 
-@operation(composite=True)
-def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
-    """Replace the elements that are at most `threshold` with `value`."""
+def replace_low(input: Tensor, threshold: float, value: float, inplace: bool) -> Tensor:
     if is_integral(input):
         fill = input.masked_fill_ if inplace else input.masked_fill
         return fill(input <= int(threshold), int(value))
@@ -84,10 +80,22 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
     return (kernel.in_place if inplace else kernel.new)(input, threshold, value)
 
 
+@functional
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """Replace the elements that are at most `threshold` with `value`."""
+    return replace_low(input, threshold, value, inplace)
+
+
+@operation(composite=True, name="threshold")
+def threshold_out_of_place(input: Tensor, threshold: float, value: float) -> Tensor:
+    """As `nn.functional.threshold`."""
+    return replace_low(input, threshold, value, False)
+
+
 @operation(composite=True)
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     """In-place version of `threshold`."""
-    return pyth.threshold(input, threshold, value, True)
+    return replace_low(input, threshold, value, True)
 
 
 @functional
@@ -130,10 +138,16 @@ def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     return elu(input, alpha, True)
 
 
-@operation(composite=True)
+@functional
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """Return the multiple of `elu` that keeps a mean of 0 and a variance of 1."""
     return rectify(kernels.ELU, input, SELU_ALPHA * SELU_SCALE, SELU_SCALE, inplace)
+
+
+@operation(composite=True, name="selu")
+def selu_out_of_place(input: Tensor) -> Tensor:
+    """As `nn.functional.selu`."""
+    return selu(input)
 
 
 @operation(composite=True)
@@ -142,12 +156,18 @@ def selu_(input: Tensor) -> Tensor:
     return selu(input, True)
 
 
-@operation(composite=True)
+@functional
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """Return `input` where it is positive, and elsewhere `alpha * (exp(input / alpha) - 1)`."""
     if alpha == 0:
         raise ValueError("alpha must not be 0")
     return (kernels.CELU.in_place if inplace else kernels.CELU.new)(input, alpha)
+
+
+@operation(composite=True, name="celu")
+def celu_out_of_place(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """As `nn.functional.celu`."""
+    return celu(input, alpha)
 
 
 @operation(composite=True)

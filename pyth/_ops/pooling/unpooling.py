@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyth
 from pyth._core.arguments import require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.pooling.kernels import per_dim, unpool
 
 if TYPE_CHECKING:
@@ -45,14 +45,14 @@ def unpooled(
         wanted = list(output_size[-dims:])
         if any(abs(a - b) >= step for a, b, step in zip(wanted, sizes, strides, strict=True)):
             raise ValueError(
-                f"output_size {tuple(wanted)} must be less than a stride, {tuple(strides)}, "
+                f"output_size {tuple(wanted)} must be less than a stride, {strides}, "
                 f"from {tuple(sizes)}"
             )
         sizes = wanted
     return unpool(input, indices, (*shape[:-dims], *sizes), dims, False)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_unpool1d(
     input: Tensor,
     indices: Tensor,
@@ -65,7 +65,7 @@ def max_unpool1d(
     return unpooled(input, indices, 1, kernel_size, stride, padding, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_unpool2d(
     input: Tensor,
     indices: Tensor,
@@ -78,7 +78,7 @@ def max_unpool2d(
     return unpooled(input, indices, 2, kernel_size, stride, padding, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_unpool3d(
     input: Tensor,
     indices: Tensor,
