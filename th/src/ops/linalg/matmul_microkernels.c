@@ -20,6 +20,7 @@ enum {
     MAX_DOT_ROWS = 64,
     MAX_DOT_COLUMNS = 12,
     MIN_DOT_COLUMNS = 4,
+    MIN_VECTOR_DOTS = 16,
     MAX_UPDATED_ROWS = 32,
     MIN_UPDATE_ELEMENTS = 64 << 10,
     MIN_PANEL_ROWS = 4,
@@ -104,11 +105,18 @@ bool th_suits_microkernels(const th_matmul_job *job)
         job->terms.size > 1 || block->alpha.floating != 1 ||
         (block->has_addend && block->beta.floating != 1) || th_is_symmetric(job))
         return false;
-    for (int i = 0; i < TH_MATRICES; i++)
+    bool is_aligned = true;
+    for (int i = 0; i < TH_MATRICES; i++) {
         if (job->batch.dtype[i] != block->dtype)
             return false;
+        is_aligned &= job->aligned[i];
+    }
     th_gemm_block oriented = with_row_major_result(*block);
-    return method_for(&oriented) != BLAS;
+    method method = method_for(&oriented);
+    /* GEMV packs nothing, so it is hard to beat unless it would need an aligned copy. */
+    if (oriented.m == 1 && is_aligned)
+        return method == DOT_PRODUCTS && oriented.n >= MIN_VECTOR_DOTS;
+    return method != BLAS;
 }
 
 /* `to` has contiguous rows, and `from` contiguous rows or columns. */
