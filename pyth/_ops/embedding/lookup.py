@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import as_bool, as_int, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._core.numerics import widened
 
 __all__ = ["embedding", "one_hot"]
@@ -58,7 +58,7 @@ def renormalize(weight: Tensor, indices: Tensor, max_norm: float, norm_type: flo
         table.index_copy_(0, used[exceeding], scaled.to(table.dtype))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def embedding(
     input: Tensor,
     weight: Tensor,
@@ -98,7 +98,7 @@ def embedding_with_weight_first(
     return embedding(indices, weight, padding, None, 2, scale, sparse)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     """Return a row for each index, with a 1 there and 0 elsewhere, as int64.
 

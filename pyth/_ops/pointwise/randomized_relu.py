@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth import Generator, Tensor
 from pyth._core.arguments import as_bool, require_float_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._ops.pointwise.activations import leaky_relu
 
 __all__ = ["rrelu", "rrelu_"]
@@ -56,7 +56,7 @@ def rrelu_(
     return apply_slopes(input, lower, upper, training, generator, True)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def rrelu(
     input: Tensor,
     lower: float = 1 / 8,

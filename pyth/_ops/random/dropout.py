@@ -9,7 +9,7 @@ from functools import lru_cache
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import as_bool, require_float_tensor, require_tensor, require_writable
-from pyth._core.declare import derivative, keep_half_precision, operation
+from pyth._core.declare import derivative, functional, keep_half_precision, operation
 from pyth._core.numerics import widened
 
 __all__ = [
@@ -19,8 +19,6 @@ __all__ = [
 SELU_FLOOR = -1.7580993408473766
 # Adding this changes no number, not even the sign of a zero.
 NEGATIVE_ZERO = pyth.FloatTensor([-0.0]).squeeze()
-
-functional = operation(composite=True, module="pyth.nn.functional")
 
 
 @operation(module=None)
