@@ -12,6 +12,7 @@
 enum {
     MIN_ROWS = 4, /* for a kernel of one row, which otherwise is quicker as a product */
     MIN_ADJACENT_CHANNELS = 8,
+    MAX_NARROW_ROW = 8,
     GRADIENT_CHANNELS = 8,
     POSITIONS_PER_FLOAT_SUM = 8192,
 };
@@ -34,6 +35,10 @@ bool th_suits_depthwise(const th_correlation *problem)
            problem->input.step[TH_WIDTH] == 1 && problem->output.step[TH_WIDTH] == 1;
 }
 
+/* For rows that fit in half of an AVX-512 vector, AVX2 is twice as quick. */
+#define FITTING(kernel, problem)                                                                   \
+    ((problem)->output.size[TH_WIDTH] <= MAX_NARROW_ROW ? TH_BEST(kernel) : TH_WIDEST(kernel))
+
 static long bands_per_plane(const th_correlation *problem)
 {
     return th_ceil_div(problem->output.size[TH_HEIGHT], TH_BAND_ROWS);
@@ -45,7 +50,7 @@ static void correlate_bands(void *context, long begin, long end)
     const long bands = bands_per_plane(problem), plane = begin / bands;
     th_bands range = {plane / problem->groups, plane % problem->groups,
                       begin % bands * TH_BAND_ROWS, end - begin};
-    TH_WIDEST(th_depthwise_bands)(problem, range);
+    FITTING(th_depthwise_bands, problem)(problem, range);
 }
 
 void th_correlate_depthwise(const th_correlation *problem)
@@ -70,7 +75,7 @@ static void upsample_planes(void *context, char *scratch, long begin, long end)
         for (long y = 0; y < height; y += 2, src += input->step[TH_HEIGHT])
             for (long x = 0; x < width / 2; x++)
                 ((float *)scratch)[y * width + 2 * x] = src[x];
-        TH_WIDEST(th_depthwise_bands)(&upsampled, bands);
+        FITTING(th_depthwise_bands, problem)(&upsampled, bands);
     }
 }
 
@@ -100,7 +105,7 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
         for (long g = 0; g < block->count[TH_GROUPS]; g++) {
             th_bands range = {first / bands, block->first[TH_GROUPS] + g,
                               first % bands * TH_BAND_ROWS, th_min(together, end - first)};
-            TH_WIDEST(th_depthwise_add_taps)(sums + g * taps, problem, range);
+            FITTING(th_depthwise_add_taps, problem)(sums + g * taps, problem, range);
         }
     }
     for (long i = 0; i < block->count[TH_GROUPS] * taps; i++)
@@ -156,4 +161,33 @@ th_status th_correlate_depthwise_pixels(const th_correlation *problem)
                     correlate_rows, &adjacent);
     th_free(taps);
     return TH_OK;
+}
+
+static void add_pixel_gradient(void *context, char *scratch, double *sums, const th_box *block,
+                               long begin, long end)
+{
+    const th_correlation *problem = context;
+    const long height = problem->output.size[TH_HEIGHT], taps = th_volume(&problem->weight);
+    const long channels = block->count[TH_GROUPS];
+    float *recent = (float *)scratch;
+    for (long first = begin; first < end; first += TH_BAND_ROWS) {
+        memset(recent, 0, taps * TH_PIXEL_CHANNELS * sizeof(float));
+        for (long row = first; row < th_min(first + TH_BAND_ROWS, end); row++)
+            TH_WIDEST(th_depthwise_add_pixels)(recent, problem, row / height, row % height,
+                                               block->first[TH_GROUPS], channels);
+        for (long c = 0; c < channels; c++)
+            for (long t = 0; t < taps; t++)
+                sums[c * taps + t] += recent[t * TH_PIXEL_CHANNELS + c];
+    }
+}
+
+th_status th_weight_gradient_depthwise_pixels(const th_correlation *problem)
+{
+    th_weight_plan plan = {problem,
+                           problem->batch * problem->output.size[TH_HEIGHT],
+                           {th_min(problem->groups, TH_PIXEL_CHANNELS), 1, 1},
+                           .task = add_pixel_gradient,
+                           .context = (void *)problem};
+    th_reserve(&plan.scratch_bytes, th_volume(&problem->weight), TH_PIXEL_CHANNELS * sizeof(float));
+    return th_sum_weight_gradient(&plan);
 }
