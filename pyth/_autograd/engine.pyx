@@ -55,7 +55,7 @@ cdef list topological_order(list roots):
     A leaf comes just before its first use, so a pass reaches it as soon as its gradient is known.
     """
     cdef dict found = {}
-    cdef list stack = list(roots), ordered = []
+    cdef list stack = roots[:], ordered = []
     cdef Node node
     cdef Py_ssize_t known
     while stack:
@@ -64,7 +64,8 @@ cdef list topological_order(list roots):
             known = len(found)
             found[node.sequence] = node
             if len(found) > known:
-                stack.extend(node.inputs)
+                for source in node.inputs:
+                    stack.append(source)
     for node in roots:
         place_leaf(node, found, ordered)
     for sequence in sorted(found):
@@ -295,7 +296,7 @@ cdef int accumulate(dict gradients) except -1:
     """Add each gradient to the `grad` of its key. What can fail comes first."""
     cdef AutogradMeta meta
     cdef list in_place = []
-    for meta in list(gradients):
+    for meta in gradients:
         if meta.grad is None:
             gradients[meta] = first_grad(meta, PyDict_GetItem(gradients, meta))
         elif grad_enabled() or not (is_dense(meta.grad) and is_dense(gradients[meta])):

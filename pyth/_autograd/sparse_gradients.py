@@ -8,9 +8,7 @@ from pyth import Tensor
 
 
 def values_if_sparse(tensor: Any) -> Any:
-    kind = type(tensor)
-    is_sparse = kind is not Tensor and hasattr(kind, "_autograd_values")  # a miss is slow
-    return tensor._autograd_values() if is_sparse else tensor
+    return tensor._autograd_values() if hasattr(type(tensor), "_autograd_values") else tensor
 
 
 def to_values_gradient(tensor: Any, gradient: Tensor | None) -> Any:
