@@ -187,3 +187,14 @@ def test_an_empty_batch_has_a_second_derivative():
     (slopes.square().sum() + layer(x).sum()).backward()
     assert layer.weight.grad.tolist() == [0, 0, 0]
     assert slopes.requires_grad
+
+
+@pytest.mark.parametrize(("spread", "gradient"), [(1, 1), (1e25, 1e25), (1e-25, 1e-25), (10, 1e37)])
+@pytest.mark.parametrize("width", [65, 700])
+def test_a_layers_gradient_keeps_its_range(width, spread, gradient):
+    pyth.manual_seed(0)
+    x, grad = pyth.randn(3, width) * spread, (pyth.rand(3, width) + 1) * gradient
+    wide = torch.from_numpy(x.numpy()).double().requires_grad_()
+    torch.nn.functional.layer_norm(wide, [width], eps=0).backward(torch.from_numpy(grad.numpy()))
+    F.layer_norm(x.requires_grad_(), [width], eps=0).backward(grad)
+    assert abs(x.grad.numpy() - wide.grad.numpy()).max() < 1e-6 * wide.grad.abs().max().item()

@@ -142,6 +142,13 @@ typedef struct {
     long rows, pitch;
 } partial_sums;
 
+TH_INLINE double standardized_product(const th_norm_tile *tile, statistics sets, long set,
+                                      long channel)
+{
+    double product = tile->products[channel] - sets.offsets[set] * tile->sums[channel];
+    return product * tile->inverse_deviations[set];
+}
+
 /* Turns the sums of each cell into those of each set, of grad * weight and of that times the
  * standardized input. The parameters' gradients are steps on the way. */
 static void sum_gradients(const th_norm_tile *tile, statistics sets)
@@ -151,12 +158,16 @@ static void sum_gradients(const th_norm_tile *tile, statistics sets)
     long first = tile->sample * partial->pitch + tile->first_channel;
     th_sum_tile(tile);
     add_neighbours(tile, tile->channels, tile->tiling->repeat);
+    if (job->is_layer) { /* whose weight is in the sums already */
+        for (long set = 0; set < tile->sets; set++)
+            tile->products[set] = standardized_product(tile, sets, set, set);
+        return;
+    }
     for (long set = 0, channel = 0; set < tile->sets; set++)
         for (; channel < (set + 1) * job->group; channel++) {
             double sum = tile->sums[channel], weight = parameter_at(tile, job->weight, channel, 1);
-            double product = tile->products[channel] - sets.offsets[set] * sum;
-            product *= tile->inverse_deviations[set];
-            if (partial->weights && !job->is_layer)
+            double product = standardized_product(tile, sets, set, channel);
+            if (partial->weights)
                 partial->weights[first + channel] = product, partial->biases[first + channel] = sum;
             tile->sums[channel] = sum * weight, tile->products[channel] = product * weight;
         }
@@ -191,7 +202,7 @@ static void differentiate_tile(const th_norm_tile *tile)
     spread(tile, TH_SCALE, tile->inverse_deviations);
     spread(tile, TH_SHIFT, shifts);
     spread(tile, TH_SLOPE, slopes);
-    for (long channel = 0, cell = 0; channel < tile->channels; channel++)
+    for (long channel = 0, cell = 0; !tile->block.weight && channel < tile->channels; channel++)
         for (; cell < (channel + 1) * tile->tiling->repeat; cell++)
             tile->coefficients[TH_GAIN][cell] = parameter_at(tile, job->weight, channel, 1);
     th_map_tile(tile, TH_STANDARDIZE_BACKWARD);

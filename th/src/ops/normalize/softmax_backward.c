@@ -32,13 +32,15 @@ static void differentiate_tile(const th_norm_tile *tile)
         summed.coefficients[TH_CENTER] = NULL;
     memset(centers, 0, block->cells * sizeof *centers);
     th_sum_tile(&summed);
+    bool any_unused = false;
     for (long cell = 0; cell < block->cells; cell++) {
         centers[cell] = logarithm ? tile->sums[cell] : tile->products[cell];
-        is_unused[cell] = is_unused_nan(block, cell);
+        is_unused[cell] = !(fabs(centers[cell]) > 0) && is_unused_nan(block, cell);
+        any_unused |= is_unused[cell] != 0;
     }
     th_map_tile(tile, logarithm ? TH_LOG_SOFTMAX_BACKWARD : TH_SOFTMAX_BACKWARD);
     long bytes = block->length * th_item_size(block->dtype);
-    for (long cell = 0; cell < block->cells; cell++)
+    for (long cell = 0; any_unused && cell < block->cells; cell++)
         for (long row = 0; is_unused[cell] && row < block->rows; row++)
             memset(block->dst + row * block->pitch + cell * bytes, 0, bytes);
 }

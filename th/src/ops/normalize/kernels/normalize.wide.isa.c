@@ -10,6 +10,8 @@ enum {
     /* Every instruction set keeps this many partial sums of a run, and so rounds alike. */
     SUM_LANES = 16,
     PARTS = SUM_LANES / DOUBLES,
+    FLOAT_PARTS = SUM_LANES * sizeof(float) / VECTOR_BYTES,
+    TERMS_PER_FLOAT_SUM = 16 * SUM_LANES,
     ROWS_PER_GROUP = 8,
     STRIP = 512,
     PREFETCH_BYTES = 2048,
@@ -136,16 +138,72 @@ TH_INLINE totals sum_cell(th_dtype dtype, summand what, th_cell_block cell, doub
     return parts[0];
 }
 
+TH_INLINE void accumulate_floats(summand what, floats *sum, floats *product,
+                                 const th_cell_block *run, long at, float center, long count)
+{
+    floats src = (floats)load_some(TH_Float, run->src + at, count);
+    floats grad = (floats)load_some(TH_Float, run->grad + at, count);
+    if (what == GRADIENTS && run->weight)
+        grad *= (floats)load_some(TH_Float, run->weight + at, count);
+    *sum += grad;
+    *product += grad * (what == GRADIENTS ? src - center : src);
+}
+
+TH_INLINE float add_float_lanes(floats *parts)
+{
+    TH_UNROLLED
+    for (int half = FLOAT_PARTS / 2; half > 0; half /= 2)
+        TH_REPEAT (i, half)
+            parts[i] += parts[i + half];
+    TH_UNROLLED
+    for (long bytes = VECTOR_BYTES / 2; bytes >= 4; bytes /= 2)
+        parts[0] += (floats)shift_down((vector)parts[0], bytes);
+    return parts[0][0];
+}
+
+/* Widening every term takes longer than the rest of a derivative, so a single run of gradients
+ * adds a few at a time as floats. Returns false if those may have overflowed or underflowed. */
+TH_INLINE bool sum_floats(summand what, const th_cell_block *run, float center, double *sum,
+                          double *product)
+{
+    double all_sums = 0, all_products = 0;
+    for (long first = 0; first < run->length; first += TERMS_PER_FLOAT_SUM) {
+        long count = th_min(run->length - first, TERMS_PER_FLOAT_SUM), at = first * 4;
+        floats sums[FLOAT_PARTS], products[FLOAT_PARTS];
+        TH_REPEAT (i, FLOAT_PARTS)
+            sums[i] = products[i] = (floats){0};
+        for (; count >= SUM_LANES; count -= SUM_LANES, at += SUM_LANES * 4) {
+            th_prefetch(run->dst + at, 0);
+            th_prefetch(run->src + at, PREFETCH_BYTES);
+            th_prefetch(run->grad + at, PREFETCH_BYTES);
+            TH_REPEAT (i, FLOAT_PARTS)
+                accumulate_floats(what, &sums[i], &products[i], run, at + i * VECTOR_BYTES, center,
+                                  WHOLE);
+        }
+        TH_REPEAT (i, FLOAT_PARTS)
+            if (count > i * lane_count(4))
+                accumulate_floats(what, &sums[i], &products[i], run, at + i * VECTOR_BYTES, center,
+                                  th_min(count - i * lane_count(4), lane_count(4)));
+        all_sums += what == GRADIENTS ? add_float_lanes(sums) : 0;
+        all_products += add_float_lanes(products);
+    }
+    *sum = all_sums, *product = all_products;
+    return isfinite(all_sums + all_products) && (what != GRADIENTS || fabs(all_products) > 0x1p-80);
+}
+
 TH_INLINE void sum_along(th_dtype dtype, summand what, th_cell_block block, const double *centers,
                          double *sums, double *products)
 {
     long step = block.length * th_item_size(dtype);
     for (long cell = 0; cell < block.cells; cell++) {
         double center = what == PLAIN_PRODUCTS ? 0 : centers[cell];
-        totals all = sum_cell(dtype, what, block, center - (doubles){0});
-        if (what != PLAIN_PRODUCTS)
-            sums[cell] = add_lanes(all.sum);
-        products[cell] = add_lanes(all.product);
+        if (dtype != TH_Float || what == DISTANCES || block.rows != 1 ||
+            !sum_floats(what, &block, center, &sums[cell], &products[cell])) {
+            totals all = sum_cell(dtype, what, block, center - (doubles){0});
+            if (what != PLAIN_PRODUCTS)
+                sums[cell] = add_lanes(all.sum);
+            products[cell] = add_lanes(all.product);
+        }
         block.dst += step, block.src += step;
         block.grad += what != DISTANCES ? step : 0;
     }
@@ -344,36 +402,42 @@ TH_INLINE void add_to_doubles(th_dtype dtype, double *sums, vector lanes)
 }
 
 /* The cells are few, so their sum needs no wider type. */
-TH_INLINE void add_columns(th_dtype dtype, const th_cell_block *block, const span *runs, long first,
-                           long count, double *weight_sums, double *bias_sums)
+TH_INLINE void add_columns(th_dtype dtype, int vectors, const th_cell_block *block,
+                           const span *runs, long first, long count, double *weight_sums,
+                           double *bias_sums)
 {
-    vector weight = {0}, bias = {0};
-    long at = first * th_item_size(dtype);
-    for (const span *run = runs; run < runs + block->cells; run++) {
-        vector grad = load_some(dtype, block->grad + run->start + at, count);
-        vector standard = evaluate(TH_STANDARDIZE, dtype, false, block, run, at, count);
-        weight = add(dtype, weight, mul(dtype, grad, standard));
-        bias = add(dtype, bias, grad);
+    const long size = th_item_size(dtype);
+    vector weight[2] = {{0}}, bias[2] = {{0}};
+    for (const span *run = runs; run < runs + block->cells; run++)
+        TH_REPEAT (v, vectors) {
+            long at = first * size + v * VECTOR_BYTES;
+            vector grad = load_some(dtype, block->grad + run->start + at, count);
+            vector standard = evaluate(TH_STANDARDIZE, dtype, false, block, run, at, count);
+            weight[v] = add(dtype, weight[v], mul(dtype, grad, standard));
+            bias[v] = add(dtype, bias[v], grad);
+        }
+    TH_REPEAT (v, vectors) {
+        add_to_doubles(dtype, weight_sums + first + v * lane_count(size), weight[v]);
+        add_to_doubles(dtype, bias_sums + first + v * lane_count(size), bias[v]);
     }
-    add_to_doubles(dtype, weight_sums + first, weight);
-    add_to_doubles(dtype, bias_sums + first, bias);
 }
 
 TH_INLINE void add_weight_gradients(th_dtype dtype, th_cell_block block,
                                     double *const *coefficients, span *runs, double *weight_sums,
                                     double *bias_sums)
 {
-    long size = th_item_size(dtype), first = 0;
+    long size = th_item_size(dtype), lanes = lane_count(size), first = 0;
     block.weight = block.bias = NULL;
     for (long cell = 0; cell < block.cells; cell++) {
         runs[cell].start = cell * block.length * size;
         for (int i = 0; i < coefficient_count(TH_STANDARDIZE); i++)
             runs[cell].fixed[i] = broadcast(dtype, coefficients[i][cell]);
     }
-    for (; first + lane_count(size) <= block.length; first += lane_count(size))
-        add_columns(dtype, &block, runs, first, WHOLE, weight_sums, bias_sums);
-    if (first < block.length)
-        add_columns(dtype, &block, runs, first, block.length - first, weight_sums, bias_sums);
+    for (; first + 2 * lanes <= block.length; first += 2 * lanes)
+        add_columns(dtype, 2, &block, runs, first, WHOLE, weight_sums, bias_sums);
+    for (; first < block.length; first += lanes)
+        add_columns(dtype, 1, &block, runs, first, th_min(block.length - first, lanes), weight_sums,
+                    bias_sums);
 }
 
 void TH_OWN(th_add_weight_gradients)(const th_cell_block *block, double *const *coefficients,
