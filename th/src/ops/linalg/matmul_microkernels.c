@@ -1,6 +1,7 @@
 /* Float products on our own microkernels. BLAS packs both factors, which for a few rows takes
  * longer than the arithmetic. These pack one at most. An element's bits depend on the method and on
- * the depth of a block, so only the rows and columns of a tile follow the thread count. */
+ * the depth of a block, so only the rows and columns of a tile follow the thread count. No
+ * operand need be aligned, so the weights of a mapped file are read where they lie. */
 #include "base/scratch.h"
 #include "ops/copy/kernels/transpose.h"
 #include "ops/linalg/kernels/rank_updates.h"
@@ -19,9 +20,16 @@ enum {
     MAX_DOT_ROWS = 64,
     MAX_DOT_COLUMNS = 12,
     MIN_DOT_COLUMNS = 4,
+    MIN_VECTOR_DOTS = 16,
     MAX_UPDATED_ROWS = 32,
     MIN_UPDATE_ELEMENTS = 64 << 10,
+    MIN_PANEL_ROWS = 4,
+    MIN_TRANSPOSED_PANEL_ROWS = 6,
     MIN_PANEL_COLUMNS = 8,
+    /* A panel is packed only if it is read for more rows than this, and has more itself. */
+    MAX_UNPACKED_ROWS = 8,
+    MAX_UNPACKED_DEPTH = 16,
+    MAX_SHALLOW_RESULT_BYTES = 512 << 10,
     /* Without AVX-512, BLAS is as quick once every size is above this. */
     MAX_AVX2_SIDE = 256,
     /* With this many rows, threads share them, as the operations before and after do. */
@@ -58,6 +66,16 @@ static th_gemm_block with_row_major_result(th_gemm_block block)
     return block;
 }
 
+/* With few terms the time goes to the stores, which a panel makes down the columns. That is slow
+ * if the rows fall in the same sets of the cache, or the result does not fit in it. */
+static bool is_bound_by_stores(const th_gemm_block *block)
+{
+    long row_bytes = block->n * th_item_size(block->dtype);
+    return block->k <= (th_cpu.isa == TH_ISA_AVX512 ? 4 : 12) && block->m > MAX_UNPACKED_ROWS &&
+           row_bytes > TH_GEMM_PANEL_BYTES &&
+           (row_bytes % (PAGE_BYTES / 2) == 0 || block->m * row_bytes > MAX_SHALLOW_RESULT_BYTES);
+}
+
 static method method_for(const th_gemm_block *block)
 {
     long m = block->m, n = block->n, k = block->k;
@@ -71,11 +89,13 @@ static method method_for(const th_gemm_block *block)
     bool is_thin = (m <= MAX_DOT_ROWS && 4 * m <= k) || (n <= MAX_DOT_COLUMNS && 8 * n <= k);
     if (by_columns && matrix[TH_LEFT].col_stride == 1 && is_thin && n >= MIN_DOT_COLUMNS)
         return DOT_PRODUCTS;
-    if (m == 1 || n < MIN_PANEL_COLUMNS || !(by_rows || by_columns))
+    if (n < MIN_PANEL_COLUMNS || !(by_rows || by_columns))
         return BLAS;
     if (by_rows && m <= MAX_UPDATED_ROWS && k * n >= MIN_UPDATE_ELEMENTS)
         return RANK_UPDATES;
-    return th_cpu.isa == TH_ISA_AVX512 || th_min(th_min(m, n), k) <= MAX_AVX2_SIDE ? PANELS : BLAS;
+    bool is_quicker = th_cpu.isa == TH_ISA_AVX512 || th_min(th_min(m, n), k) <= MAX_AVX2_SIDE;
+    bool is_tall = m >= (by_rows ? MIN_PANEL_ROWS : MIN_TRANSPOSED_PANEL_ROWS);
+    return is_tall && is_quicker && !is_bound_by_stores(block) ? PANELS : BLAS;
 }
 
 bool th_suits_microkernels(const th_matmul_job *job)
@@ -85,11 +105,18 @@ bool th_suits_microkernels(const th_matmul_job *job)
         job->terms.size > 1 || block->alpha.floating != 1 ||
         (block->has_addend && block->beta.floating != 1) || th_is_symmetric(job))
         return false;
-    for (int i = 0; i < TH_MATRICES; i++)
-        if (job->batch.dtype[i] != block->dtype || !job->aligned[i])
+    bool is_aligned = true;
+    for (int i = 0; i < TH_MATRICES; i++) {
+        if (job->batch.dtype[i] != block->dtype)
             return false;
+        is_aligned &= job->aligned[i];
+    }
     th_gemm_block oriented = with_row_major_result(*block);
-    return method_for(&oriented) != BLAS;
+    method method = method_for(&oriented);
+    /* GEMV packs nothing, so it is hard to beat unless it would need an aligned copy. */
+    if (oriented.m == 1 && is_aligned)
+        return method == DOT_PRODUCTS && oriented.n >= MIN_VECTOR_DOTS;
+    return method != BLAS;
 }
 
 /* `to` has contiguous rows, and `from` contiguous rows or columns. */
@@ -253,7 +280,8 @@ static void choose_packing(plan *plan, const th_gemm_block *block)
         if (left.col_stride == 1)
             reserve(plan, TH_LEFT, plan->rows * padded(dtype, plan->depth));
     } else if (plan->method == PANELS) {
-        if (right.col_stride != 1 || right.row_stride * size > TH_GEMM_PANEL_BYTES)
+        bool is_reused = block->m > MAX_UNPACKED_ROWS && block->k > MAX_UNPACKED_DEPTH;
+        if (right.col_stride != 1 || (is_reused && right.row_stride * size > TH_GEMM_PANEL_BYTES))
             reserve(plan, TH_RIGHT, plan->depth * width);
         /* Columns that are whole pages apart all fall in one set of the cache. */
         if (left.row_stride == 1 && left.col_stride * size % PAGE_BYTES == 0 && block->n > width)
