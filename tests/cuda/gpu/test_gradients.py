@@ -13,7 +13,8 @@ import pyth
 NO_KERNEL = re.compile(
     r"\b(sort|topk|kthvalue|mode|median|quantile|take|masked_select|masked_scatter_?|index_put_?|cross)\(|"
     r"\b(i[01]e?|sinc|ldexp|frexp|log_ndtr|polygamma|igammac?|zeta|complex|polar)_?\(|"
-    r"logcumsumexp|nuc|\[.*(ix\(|range|mask|\[|True|False|>|None\])|setitem"
+    r"\b(cummax|cummin|logcumsumexp|msort|nanmedian|nanquantile|index_reduce_?)\(|"
+    r"nuc|\[.*(ix\(|range|mask|\[|True|False|>|None\])|setitem"
 )
 
 
