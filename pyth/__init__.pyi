@@ -57,7 +57,6 @@ from pyth._ops.convolution.convolutions import convolution as convolution
 from pyth._ops.copy.type_info import finfo as finfo
 from pyth._ops.copy.type_info import iinfo as iinfo
 from pyth._ops.creation.composites import empty_permuted as empty_permuted
-from pyth._ops.embedding.lookup import embedding as embedding
 from pyth._ops.fft.short_time import istft as istft
 from pyth._ops.fft.short_time import stft as stft
 from pyth._ops.indexing.composites import argwhere as argwhere
@@ -100,24 +99,21 @@ from pyth._ops.linalg.older_names import svd as svd
 from pyth._ops.linalg.older_names import triangular_solve as triangular_solve
 from pyth._ops.linalg.symmetric import cholesky_inverse as cholesky_inverse
 from pyth._ops.linalg.symmetric import cholesky_solve as cholesky_solve
-from pyth._ops.loss.margins import cosine_embedding_loss as cosine_embedding_loss
-from pyth._ops.loss.margins import hinge_embedding_loss as hinge_embedding_loss
-from pyth._ops.loss.margins import margin_ranking_loss as margin_ranking_loss
-from pyth._ops.loss.margins import triplet_margin_loss as triplet_margin_loss
 from pyth._ops.loss.numbered_reductions import (
     binary_cross_entropy_with_logits as binary_cross_entropy_with_logits,
 )
+from pyth._ops.loss.numbered_reductions import cosine_embedding_loss as cosine_embedding_loss
 from pyth._ops.loss.numbered_reductions import ctc_loss as ctc_loss
+from pyth._ops.loss.numbered_reductions import hinge_embedding_loss as hinge_embedding_loss
 from pyth._ops.loss.numbered_reductions import kl_div as kl_div
-from pyth._ops.loss.regression import poisson_nll_loss as poisson_nll_loss
+from pyth._ops.loss.numbered_reductions import margin_ranking_loss as margin_ranking_loss
+from pyth._ops.loss.numbered_reductions import poisson_nll_loss as poisson_nll_loss
+from pyth._ops.loss.numbered_reductions import triplet_margin_loss as triplet_margin_loss
 from pyth._ops.normalization.norms import rms_norm as rms_norm
-from pyth._ops.pointwise.activations import celu as celu
 from pyth._ops.pointwise.activations import celu_ as celu_
 from pyth._ops.pointwise.activations import hardshrink as hardshrink
 from pyth._ops.pointwise.activations import prelu as prelu
-from pyth._ops.pointwise.activations import selu as selu
 from pyth._ops.pointwise.activations import selu_ as selu_
-from pyth._ops.pointwise.activations import threshold as threshold
 from pyth._ops.pointwise.activations import threshold_ as threshold_
 from pyth._ops.pointwise.complex_numbers import complex as complex
 from pyth._ops.pointwise.complex_numbers import conj as conj
@@ -139,7 +135,6 @@ from pyth._ops.pointwise.floating_point import nan_to_num as nan_to_num
 from pyth._ops.pointwise.floating_point import nextafter as nextafter
 from pyth._ops.pointwise.logarithms import float_power as float_power
 from pyth._ops.pointwise.logarithms import logit as logit
-from pyth._ops.pointwise.randomized_relu import rrelu as rrelu
 from pyth._ops.pointwise.randomized_relu import rrelu_ as rrelu_
 from pyth._ops.pointwise.special_functions import mvlgamma as mvlgamma
 from pyth._ops.pointwise.special_functions import polygamma as polygamma
@@ -3297,6 +3292,9 @@ def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def ceil_(self: Tensor) -> Tensor:
     """In-place version of `ceil`."""
 
+def celu(input: Tensor, alpha: builtins.float = 1.0) -> Tensor:
+    """As `nn.functional.celu`."""
+
 cfloat: dtype
 channels_last: memory_format
 channels_last_3d: memory_format
@@ -3524,6 +3522,15 @@ class dtype:
         """Return the dtype of a complex type's parts. Any other dtype gives itself."""
 
 e: builtins.float
+
+def embedding(
+    weight: Tensor,
+    indices: Tensor,
+    padding_idx: builtins.int = -1,
+    scale_grad_by_freq: builtins.bool = False,
+    sparse: builtins.bool = False,
+) -> Tensor:
+    """As in `nn.functional`, but the weight is first, and a negative `padding_idx` means none."""
 
 def empty(
     *shape: Shape,
@@ -4702,6 +4709,15 @@ def round_(self: Tensor, *, decimals: builtins.int = 0) -> Tensor:
 def row_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     """Concatenate tensors along dimension 0, where a vector is a row."""
 
+def rrelu(
+    input: Tensor,
+    lower: builtins.float = ...,
+    upper: builtins.float = ...,
+    training: builtins.bool = False,
+    generator: Generator | None = None,
+) -> Tensor:
+    """`nn.functional.rrelu`, with a choice of generator."""
+
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by the square root."""
 
@@ -4782,6 +4798,9 @@ def select(
     axis: builtins.int | None = None,
 ) -> Tensor:
     """Return a view of one slice along `dim`, without that dimension."""
+
+def selu(input: Tensor) -> Tensor:
+    """As `nn.functional.selu`."""
 
 def set_default_allocator() -> None:
     """Undo `set_pinned_memory_allocator`. Memory that is pinned already stays so."""
@@ -5031,6 +5050,9 @@ def tensors_from_file(
 
     `offsets`, from the range's start, and `lengths` are in bytes. The tensors may overlap. The file
     is unmapped when the last one is freed."""
+
+def threshold(input: Tensor, threshold: builtins.float, value: builtins.float) -> Tensor:
+    """As `nn.functional.threshold`."""
 
 def to_dlpack(tensor: Tensor) -> Any:
     """Return a DLPack capsule of a tensor's memory, for a library that takes only capsules."""

@@ -13,49 +13,50 @@ static bool fits(void *block, size_t bytes)
 }
 
 /* A training step frees far more blocks than are worth caching, and glibc would trim its heap after
- * each step. So the first bytes of the highest freed block stay allocated, as a pin, and malloc
+ * each step. So the first bytes of the highest freed block stay allocated, as an anchor, and malloc
  * reuses all that lies below. It is too large for glibc's per-thread cache, which would keep it. */
-enum { PIN_BYTES = 4096 - sizeof(size_t), MAX_PINNED_TOTAL = 256 << 20 };
+enum { ANCHOR_BYTES = 4096 - sizeof(size_t), MAX_ANCHORED_TOTAL = 256 << 20 };
 static struct {
-    void *pin;
-    size_t freed;  /* with no pin in place, up to MAX_PINNED_TOTAL */
-    size_t credit; /* how much of that was requested again, and so may be freed below a pin */
+    void *anchor;
+    size_t freed;  /* with no anchor in place, up to MAX_ANCHORED_TOTAL */
+    size_t credit; /* how much of that was requested again, and so may be freed below an anchor */
     size_t largest_request;
 } heap;
 
-static void unpin(void)
+static void drop_anchor(void)
 {
-    free(heap.pin);
-    heap.pin = NULL;
+    free(heap.anchor);
+    heap.anchor = NULL;
 }
 
 static void note_request(size_t bytes)
 {
     /* The margin is for blocks that are larger than was asked. */
     heap.credit = th_min(heap.credit + bytes + bytes / 8, heap.freed);
-    /* What cannot use the memory below the pin would add to it. */
+    /* What cannot use the memory below the anchor would add to it. */
     if (bytes > heap.largest_request || bytes >= TH_MMAP_THRESHOLD)
-        unpin();
+        drop_anchor();
     if (bytes < TH_MMAP_THRESHOLD)
         heap.largest_request = th_max(heap.largest_request, bytes);
 }
 
-static void free_or_pin(void *block)
+static void free_or_anchor(void *block)
 {
     size_t size = malloc_usable_size(block);
     uintptr_t address = (uintptr_t)block;
     if (size > heap.credit) {
-        heap.freed = th_min(heap.freed + size, MAX_PINNED_TOTAL);
+        heap.freed = th_min(heap.freed + size, MAX_ANCHORED_TOTAL);
         heap.credit = 0;
-        unpin();
+        drop_anchor();
     } else {
         heap.credit -= size;
-        /* The block right after the pin is left alone, or the pin would creep upwards. */
-        bool is_highest = address > (uintptr_t)heap.pin + 2 * PIN_BYTES;
-        void *pin = is_highest && address < (uintptr_t)sbrk(0) ? realloc(block, PIN_BYTES) : NULL;
-        if (pin) {
-            unpin();
-            heap.pin = pin;
+        /* The block right after the anchor is left alone, or the anchor would creep upwards. */
+        bool is_highest = address > (uintptr_t)heap.anchor + 2 * ANCHOR_BYTES;
+        void *anchor =
+            is_highest && address < (uintptr_t)sbrk(0) ? realloc(block, ANCHOR_BYTES) : NULL;
+        if (anchor) {
+            drop_anchor();
+            heap.anchor = anchor;
             return;
         }
     }
@@ -64,7 +65,7 @@ static void free_or_pin(void *block)
 
 /* glibc trims its heap when two blocks of the largest size so far are free at its top, so a loop
  * with two results would fault both in each time. The limit is the most that glibc itself leaves
- * there. A thread that finds this cache busy does without it, and without the pin. */
+ * there. A thread that finds this cache busy does without it, and without the anchor. */
 enum { MEDIUM_BLOCKS = 4, MIN_MEDIUM_BYTES = 128 << 10, MAX_MEDIUM_TOTAL = 2 * TH_MMAP_THRESHOLD };
 static struct {
     atomic_flag busy;
@@ -84,7 +85,7 @@ void th_cache_medium_blocks(void)
 static void flush_medium(void)
 {
     while (medium.count > 0)
-        free_or_pin(medium.blocks[--medium.count]);
+        free_or_anchor(medium.blocks[--medium.count]);
     medium.total = 0;
 }
 
@@ -117,7 +118,7 @@ static bool keep_medium(void *block, size_t size)
     medium.overflowed |= medium.count == MEDIUM_BLOCKS || medium.total + size > MAX_MEDIUM_TOTAL;
     if (medium.overflowed) {
         flush_medium();
-        free_or_pin(block);
+        free_or_anchor(block);
     } else {
         medium.blocks[medium.count++] = block;
         medium.total += size;
