@@ -8,13 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from network_rows import EXAMPLES, HERE, NETWORKS
 from PIL import Image
-
-import pyth
 
 ROUNDS = 7
 RUNNERS = {"pyth": [sys.executable, "-m", "pyth", "run"], "torch": [sys.executable]}
@@ -75,7 +74,8 @@ def print_peak_memory(scratch: Path) -> None:
 
 
 def main() -> None:
-    compileall.compile_dir(pyth.__path__[0], quiet=1)  # as installing it does
+    for name in "pyth", "PIL", "safetensors", "tokenizers":
+        compileall.compile_dir(import_module(name).__path__[0], quiet=1)  # as installing it does
     with tempfile.TemporaryDirectory() as scratch:
         print_peak_memory(Path(scratch))
         print_start_up(Path(scratch))

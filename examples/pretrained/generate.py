@@ -62,7 +62,6 @@ class GPT2(nn.Module):
         return F.linear(self.ln_f(x[-1]), self.wte.weight)
 
 
-@torch.no_grad()
 def continuation(model: GPT2, prompt: list[int], count: int, choices: int) -> list[int]:
     ids, start = list(prompt), 0
     caches = torch.empty(LAYERS, 2, HEADS, len(prompt) + count, WIDTH // HEADS)
@@ -94,7 +93,8 @@ def main() -> None:
     state = {key: weights[f"transformer.{key}"] for key in model.state_dict()}
     model.load_state_dict(state, assign=True)
     torch.manual_seed(options.seed)
-    print(tokenizer.decode(continuation(model, prompt, options.tokens, options.top_k)))
+    with torch.no_grad():
+        print(tokenizer.decode(continuation(model, prompt, options.tokens, options.top_k)))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable
 from threading import get_ident
 from typing import Any
@@ -135,6 +134,8 @@ class Function:
         """Run `forward`, and record it if an argument requires gradients."""
         takes_context = cls.setup_context is Function.setup_context
         if kwargs or not takes_context:
+            import inspect  # slow to load, and `nn` imports this module
+
             bound = inspect.signature(cls.forward).bind(*[None] * takes_context, *args, **kwargs)
             bound.apply_defaults()
             args, kwargs = bound.args[takes_context:], bound.kwargs

@@ -26,7 +26,6 @@ def _gradients(parameters: Tensors) -> list[Tensor]:
     return [grad for parameter in _listed(parameters) if (grad := parameter.grad) is not None]
 
 
-@pyth.no_grad()
 def get_total_norm(
     tensors: Tensors,
     norm_type: float = 2.0,
@@ -35,7 +34,7 @@ def get_total_norm(
 ) -> Tensor:
     """Return the norm of all the tensors' elements, as if they were one vector."""
     order, norm = float(norm_type), pyth.linalg.vector_norm
-    norms = [norm(tensor, order) for tensor in _listed(tensors) if tensor.numel()]
+    norms = [norm(tensor.detach(), order) for tensor in _listed(tensors) if tensor.numel()]
     if not norms:
         return pyth.tensor(0.0)
     total: Tensor = norm(pyth.stack([part.to(norms[0].device) for part in norms]), order or 1)
@@ -46,15 +45,15 @@ def get_total_norm(
     return total
 
 
-@pyth.no_grad()
 def clip_grads_with_norm_(
     parameters: Tensors, max_norm: float, total_norm: Tensor, foreach: bool | None = None
 ) -> None:
     """Scale the gradients, whose norm is `total_norm`, so that it is at most `max_norm`."""
-    scale = (total_norm + 1e-6).reciprocal() * float(max_norm)
+    scale = (total_norm.detach() + 1e-6).reciprocal() * float(max_norm)
     if not scale >= 1:  # a NaN spreads, as in PyTorch
-        for grad in _gradients(parameters):
-            grad.mul_(scale.to(grad.device))
+        with pyth.no_grad():
+            for grad in _gradients(parameters):
+                grad.mul_(scale.to(grad.device))
 
 
 def clip_grad_norm_(
@@ -74,8 +73,8 @@ def clip_grad_norm_(
 clip_grad_norm = clip_grad_norm_  # its name before PyTorch 0.4
 
 
-@pyth.no_grad()
 def clip_grad_value_(parameters: Tensors, clip_value: float, foreach: bool | None = None) -> None:
     """Clamp each element of the gradients between `-clip_value` and `clip_value`."""
-    for grad in _gradients(parameters):
-        grad.clamp_(-float(clip_value), float(clip_value))
+    with pyth.no_grad():
+        for grad in _gradients(parameters):
+            grad.clamp_(-float(clip_value), float(clip_value))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import pyth
@@ -13,12 +12,9 @@ from pyth.nn.utils._derived_weights import AnyModule, plain_parameter, restore, 
 __all__ = ["remove_spectral_norm", "spectral_norm"]
 
 
-@dataclass
 class SpectralNorm:
-    name: str
-    n_power_iterations: int
-    dim: int
-    eps: float
+    def __init__(self, name: str, n_power_iterations: int, dim: int, eps: float) -> None:
+        self.name, self.n_power_iterations, self.dim, self.eps = name, n_power_iterations, dim, eps
 
     def as_matrix(self, weight: Tensor) -> Tensor:
         return weight.movedim(self.dim, 0).reshape(weight.size(self.dim), -1)

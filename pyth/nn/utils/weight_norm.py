@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import pyth
@@ -23,10 +22,9 @@ def _norms_along(weight: Tensor, dim: int) -> Any:
     return pyth.linalg.vector_norm(rows, dim=1).view(shape)
 
 
-@dataclass
 class WeightNorm:
-    name: str
-    dim: int
+    def __init__(self, name: str, dim: int) -> None:
+        self.name, self.dim = name, dim
 
     def compute_weight(self, module: Module) -> Any:
         g, v = getattr(module, f"{self.name}_g"), getattr(module, f"{self.name}_v")

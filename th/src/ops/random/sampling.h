@@ -24,8 +24,8 @@ th_sampler th_sample_torch7, th_sample_pytorch;
 /* PyTorch's normals for a contiguous tensor of at least one block. `count` is full blocks. */
 th_sampler th_sample_pytorch_blocks;
 
-/* PyTorch's float uniforms from `low`, `width` wide; any number of them. */
-void th_draw_floats(float *values, THGenerator *rng, long count, float low, float width);
+/* PyTorch's float uniforms from `low` up to `high`; any number of them. */
+void th_draw_floats(float *values, THGenerator *rng, long count, float low, float high);
 
 /* Fills `count` adjacent elements, from any distribution but TH_NORMAL. */
 void th_random_fill(char *data, th_dtype dtype, long count, th_random_source *source);

@@ -15,14 +15,14 @@ static void draw_doubles(double *values, THGenerator *rng, long count, double lo
 }
 
 /* Each step ends where a generation does, so the next starts with full ones. */
-void th_draw_floats(float *values, THGenerator *rng, long count, float low, float width)
+void th_draw_floats(float *values, THGenerator *rng, long count, float low, float high)
 {
     enum { WORDS = _MERSENNE_STATE_N, GENERATIONS = 8 };
     _Alignas(TH_CACHE_LINE) uint32_t draws[(GENERATIONS + 1) * WORDS];
     for (long done = 0, taken; done < count; done += taken) {
         taken = th_min(count - done, GENERATIONS * WORDS + (rng->left - 1u) % WORDS);
         th_draw_many(rng, draws, taken);
-        TH_BEST(th_uniform_floats)(values + done, draws, taken, low, width);
+        TH_BEST(th_uniform_floats)(values + done, draws, taken, low, high);
     }
 }
 
@@ -41,16 +41,16 @@ static void sample_uniform(th_batch *batch, const th_random_source *source, th_d
 
     float low = source->a, high = source->b;
     batch->dtype = TH_Float;
-    th_draw_floats(batch->floats, source->rng, count, low, high - low);
+    th_draw_floats(batch->floats, source->rng, count, low, high);
     if (dtype != TH_Float) {
         char rounded[TH_BATCH * sizeof(th_element)];
         TH_BEST(th_convert)(dtype, rounded, TH_Float, (char *)batch->floats, count, NULL);
         TH_BEST(th_convert)(TH_Float, (char *)batch->floats, dtype, rounded, count, NULL);
         th_convert_element(dtype, rounded, TH_Float, &high);
         high = th_load_float(dtype, rounded);
+        for (long i = 0; i < count; i++)
+            batch->floats[i] = batch->floats[i] == high ? low : batch->floats[i];
     }
-    for (long i = 0; i < count; i++)
-        batch->floats[i] = batch->floats[i] == high ? low : batch->floats[i];
 }
 
 /* Full pairs may come from a kernel. A normal that is cached never does, so that the

@@ -17,9 +17,9 @@ TH_KERNEL(void, th_extend_state, uint32_t *words, long generations);
 /* Whether PyTorch's 53 random bits from each pair of state words are below `limit`, as 0 or 1. */
 TH_KERNEL(void, th_compare_pairs, uint8_t *mask, const uint32_t *words, long count, int64_t limit);
 
-/* PyTorch's uniforms from `low`, `width` wide: one draw for each float, two for each double. */
+/* PyTorch's uniforms: one draw for each float, which is never `high`, and two for each double. */
 TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count, float low,
-          float width);
+          float high);
 TH_KERNEL(void, th_uniform_doubles, double *out, const uint32_t *draws, long count, double low,
           double width);
 

@@ -51,10 +51,12 @@ TH_INLINE float unit_float(uint32_t draw)
 
 /* The fused multiply-adds here are PyTorch's, and needed to match it to the bit. */
 void TH_OWN(th_uniform_floats)(float *restrict out, const uint32_t *restrict draws, long count,
-                               float low, float width)
+                               float low, float high)
 {
-    for (long i = 0; i < count; i++)
-        out[i] = fmaf(unit_float(draws[i]), width, low);
+    for (long i = 0; i < count; i++) {
+        float value = fmaf(unit_float(draws[i]), high - low, low);
+        out[i] = value == high ? low : value;
+    }
 }
 
 void TH_OWN(th_uniform_doubles)(double *restrict out, const uint32_t *restrict draws, long count,
