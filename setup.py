@@ -34,7 +34,7 @@ UNHURRIED = (
     "_ops/attention/", "_ops/creation/from_file", "_ops/creation/windows", "_ops/optimization/",
     "_ops/random/", "_ops/fft/", "_ops/pooling/", "_ops/linalg/tensordot",
     "_ops/indexing/scatter_reduce", "_ops/recurrent/", "_ops/sorting/unique_histogram",
-    "_quantized/", "_sparse/", "ffi/",
+    "_ops/convolution/", "_ops/loss/", "_quantized/", "_sparse/", "ffi/",
 )  # fmt: skip
 
 
