@@ -44,12 +44,10 @@ FLAGS = [
 
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
-# Few machines lack AVX2, and this builds their kernels in two thirds of the time.
-SSE2 = ["-O2", "-ftree-vectorize"]
 
 # Flags for each build of a *.isa.c file, by architecture.
 INSTRUCTION_SETS: dict[str, dict[str, list[str]]] = {
-    "x86_64": {"baseline": SSE2, "avx2": AVX2, "avx512": AVX512},
+    "x86_64": {"baseline": [], "avx2": AVX2, "avx512": AVX512},
 }
 PORTABLE: dict[str, list[str]] = {"baseline": []}
 BASELINE_ONLY = "-DTH_BASELINE_ONLY"
@@ -113,12 +111,10 @@ def compile_objects(
     compiler: Sequence[str],
     flags: Sequence[str] = (),
     flags_of: Callable[[Path], Sequence[str]] = lambda output: (),
-    omitted: Sequence[str] = (),
 ) -> list[Path]:
     """Compile every source, and each kernel once per instruction set.
 
-    `flags` follow the usual ones, and `flags_of` an object file come last. Sources whose paths
-    under th/src start with one of `omitted` are left out.
+    `flags` follow the usual ones, and `flags_of` an object file come last.
     """
     target = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
     instruction_sets = INSTRUCTION_SETS.get(target.split("-")[0], PORTABLE)
@@ -130,9 +126,7 @@ def compile_objects(
         output = (folder / source.relative_to(SOURCE)).with_suffix(f"{variant}.o")
         return Step(output, [*common, *extra, *flags, *flags_of(output), "-MMD", "-c", str(source)])
 
-    prefixes = tuple(f"{SOURCE}/{prefix}" for prefix in omitted)
-    sources = [path for path in sorted(SOURCE.rglob("*.c")) if not str(path).startswith(prefixes)]
-    kernels = [path for path in sources if path.name.endswith(".isa.c")]
+    kernels = sorted(SOURCE.rglob("*.isa.c"))
     # Kernels take longest, so they start first.
     steps = [
         step(source, f".{isa}", ["-O3", f"-DTH_ISA={isa}", *extra])
@@ -140,7 +134,7 @@ def compile_objects(
         for isa, extra in instruction_sets.items()
         if isa != "avx512" or source.name.endswith(".wide.isa.c")
     ]
-    others = [path for path in sources if path not in kernels]
+    others = sorted(set(SOURCE.rglob("*.c")) - set(kernels))
     embed_device_files(folder / "cuda")
     extras = {SOURCE / "cuda" / "compiler.c": [f"-I{folder / 'cuda'}"]}
     steps += [step(source, "", ["-O2", *extras.get(source, [])]) for source in others]
