@@ -111,10 +111,12 @@ def compile_objects(
     compiler: Sequence[str],
     flags: Sequence[str] = (),
     flags_of: Callable[[Path], Sequence[str]] = lambda output: (),
+    omitted: Sequence[str] = (),
 ) -> list[Path]:
     """Compile every source, and each kernel once per instruction set.
 
-    `flags` follow the usual ones, and `flags_of` an object file come last.
+    `flags` follow the usual ones, and `flags_of` an object file come last. Sources whose paths
+    under th/src start with one of `omitted` are left out.
     """
     target = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
     instruction_sets = INSTRUCTION_SETS.get(target.split("-")[0], PORTABLE)
@@ -126,7 +128,9 @@ def compile_objects(
         output = (folder / source.relative_to(SOURCE)).with_suffix(f"{variant}.o")
         return Step(output, [*common, *extra, *flags, *flags_of(output), "-MMD", "-c", str(source)])
 
-    kernels = sorted(SOURCE.rglob("*.isa.c"))
+    prefixes = tuple(f"{SOURCE}/{prefix}" for prefix in omitted)
+    sources = [path for path in sorted(SOURCE.rglob("*.c")) if not str(path).startswith(prefixes)]
+    kernels = [path for path in sources if path.name.endswith(".isa.c")]
     # Kernels take longest, so they start first.
     steps = [
         step(source, f".{isa}", ["-O3", f"-DTH_ISA={isa}", *extra])
@@ -134,7 +138,7 @@ def compile_objects(
         for isa, extra in instruction_sets.items()
         if isa != "avx512" or source.name.endswith(".wide.isa.c")
     ]
-    others = sorted(set(SOURCE.rglob("*.c")) - set(kernels))
+    others = [path for path in sources if path not in kernels]
     embed_device_files(folder / "cuda")
     extras = {SOURCE / "cuda" / "compiler.c": [f"-I{folder / 'cuda'}"]}
     steps += [step(source, "", ["-O2", *extras.get(source, [])]) for source in others]
