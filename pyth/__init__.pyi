@@ -24,7 +24,6 @@ from pyth import fft as fft
 from pyth import jit as jit
 from pyth import linalg as linalg
 from pyth import mps as mps
-from pyth import multiprocessing as multiprocessing
 from pyth import nn as nn
 from pyth import optim as optim
 from pyth import random as random

@@ -67,7 +67,7 @@ def test_a_module_runs_by_name():
 
 def test_spawned_processes_get_pyth_too(run):
     script = """
-        import torch, torch.multiprocessing
+        import torch
         def library(_):
             return torch.Tensor.__module__
         if __name__ == "__main__":
@@ -204,6 +204,18 @@ def test_fork_rng_restores_the_generator():
     with pyth.random.fork_rng():
         inside = pyth.rand(5)
     assert pyth.rand(5).equal(inside)
+
+
+def test_inspecting_the_package_does_not_make_sent_tensors_shared():
+    program = """
+        import pyth
+        from multiprocessing.reduction import ForkingPickler
+        for member in list(vars(pyth).values()):
+            dir(member)
+        ForkingPickler.dumps(tensor := pyth.ones(3))
+        print(tensor.is_shared())
+    """
+    assert run_python(program) == "False"
 
 
 def test_a_submodule_loads_on_first_use_into_the_same_object():

@@ -10,7 +10,7 @@ from pyth._cli import torch_module as _torch_module
 def __getattr__(name: str) -> object:
     from pyth._cli.stand_ins import MEMBERS
 
-    if f"torch.{name}" in MEMBERS:
+    if name == "multiprocessing" or f"torch.{name}" in MEMBERS:
         __import__(f"torch.{name}")
         return _sys.modules[f"torch.{name}"]
     raise AttributeError(f"pyth, which stands for torch here, has no attribute {name!r}")
