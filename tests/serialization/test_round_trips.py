@@ -1,6 +1,5 @@
 """What is saved comes back, through every format, and to and from PyTorch."""
 
-import argparse
 import collections
 import gc
 import io
@@ -9,6 +8,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+import types
 import weakref
 import zipfile
 
@@ -267,7 +267,7 @@ def sparse_out_of_range():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: argparse.Namespace(a=1), "at 'held', .*argparse.Namespace; save plain data"),
+        (lambda: types.SimpleNamespace(a=1), "at 'held', .*SimpleNamespace; save plain data"),
         (lambda: [collections.namedtuple("Pair", "a b")(1, 2)], "at 'held.0', .*Pair"),
         (lambda: len, "builtin_function"),
         (lambda: Labelled(2), r"Labelled; detach\(\)"),
