@@ -1,6 +1,7 @@
 """A storage with many saved values still tells exactly which of them a write touched."""
 
 import time
+import timeit
 
 import numpy as np
 import pytest
@@ -51,10 +52,13 @@ def test_time_is_nearly_linear(dim):
     def seconds(count):
         buffer = pyth.zeros((4, count) if dim else (count, 4))
         weight, results = pyth.ones(4, requires_grad=True), []
-        start = time.process_time()
-        for i in np.random.default_rng(0).permutation(count).tolist() * 2:
-            results.append(buffer.select(dim, i).fill_(1) * weight)
-        spent = time.process_time() - start
+
+        def save_each():
+            for i in np.random.default_rng(0).permutation(count).tolist() * 2:
+                results.append(buffer.select(dim, i).fill_(1) * weight)
+
+        # timeit pauses the collector, whose cost depends on the tests that ran before.
+        spent = timeit.timeit(save_each, timer=time.process_time, number=1)
         assert [fails(results[i]) for i in (0, count - 1, count, -1)] == [True, True, False, False]
         return spent
 
