@@ -21,7 +21,7 @@ from pyth import (
 # Not `multiprocessing`: loading it changes how tensors are sent, so that takes an explicit import.
 _deferred.defer(
     "accelerator amp backends cuda distributed distributions ffi fft jit linalg mps "
-    "nn optim random signal special testing utils version xpu"
+    "nn optim random signal special testing torch7 utils version xpu"
 )
 _core.declare.declare_lazily("pyth.backends.cudnn", functions="_cudnn_init_dropout_state")
 _core.declare.declare_lazily(

@@ -1,4 +1,4 @@
-"""Write the tensors of a file as .pt, .safetensors, .npz or .t7."""
+"""Write tensors as .pt, .safetensors, .npz or .t7, or a Torch7 network as .onnx or .pt2."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyth
+from pyth._cli import exporters, networks
 from pyth._cli.inspect import read_with_progress
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._serialization import npz, safetensors
@@ -33,6 +34,7 @@ from pyth._serialization.tensors import (
     overlapping,
 )
 from pyth._serialization.traversal import Paths, children, is_container
+from pyth.torch7._conversion import only_network
 
 _META = "torch._utils._rebuild_meta_tensor_no_storage"
 _CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN")
     parser.add_argument("target", metavar="OUT", help="its extension picks the format")
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    networks.add_arguments(parser)
 
 
 def _all_components(tensor: Any) -> dict[str, pyth.Tensor]:
@@ -232,16 +235,36 @@ def _change_notes(changes: Counter[str]) -> list[str]:
     return [f"Stored {counted(count, 'tensor')} {how}" for how, count in changes.items()]
 
 
+def _format(options: argparse.Namespace) -> str:
+    extension = os.path.splitext(options.target)[1][1:].lower()
+    if extension in exporters.PACKAGES:
+        if not options.input_shape:
+            raise ValueError(f"writing .{extension} needs an --input-shape, such as 1,3,224,224")
+        exporters.check_installed(extension)
+        return extension
+    if (format := format_from_extension(options.target)) is None:
+        endings = ".pt, .safetensors, .npz, .t7, .onnx, .pt2"
+        raise ValueError(f"{options.target} must end in one of {endings}")
+    if options.input_shape:
+        raise ValueError(f"--input-shape is for .onnx and .pt2; .{format} gets only the weights")
+    return format
+
+
 def run(options: argparse.Namespace) -> None:
-    format = format_from_extension(options.target)
-    if format is None:
-        raise ValueError(f"{options.target} must end in one of .pt, .safetensors, .npz, .t7")
+    format = _format(options)
     _check_target(options)
-    contents, root = read_with_progress(options.source)
-    if format == "t7" and contents.format.startswith("t7"):
-        changes = Counter[str]()
-        _write(options, t7_writer.encode(contents.objects, False, changes), contents.size)
-        notes = [f"Wrote everything to {options.target}", *_change_notes(changes)]
+    contents, whole = read_with_progress(options.source)
+    root = networks.select(whole, options.key)
+    if format in exporters.PACKAGES:
+        key, network = only_network(root, "pick one with --key", options.key or "")
+        data, notes = exporters.export(network, options.input_shape, format)
+        _write(options, [data], len(data))
+        notes.insert(0, f"Wrote the network{f' at {key}' * bool(key)} to {options.target}")
+    elif format == "t7" and contents.format.startswith("t7"):
+        changes, objects = Counter[str](), [root] if options.key else contents.objects
+        _write(options, t7_writer.encode(objects, False, changes), contents.size)
+        notes = [f"Wrote {options.key or 'everything'} to {options.target}"]
+        notes += _change_notes(changes)
     else:
         notes = _convert_tensors(options, root, contents, format)
     notes[0] += f" ({byte_size(os.path.getsize(options.target))})"

@@ -11,15 +11,19 @@ from itertools import chain, islice
 from typing import Any
 
 import pyth
+from pyth._cli import networks
+from pyth._cli.layer_table import LayerTable
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._interop.compact import as_tensor
 from pyth._serialization.loading import read
 from pyth._serialization.numpy_arrays import is_numpy
-from pyth._serialization.objects import Record
+from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.pytorch.unpickler import global_name
 from pyth._serialization.source import Contents
 from pyth._serialization.tensors import Array, as_array, check_expansion, contiguous_chunks
 from pyth._serialization.traversal import Paths, is_container
+from pyth.torch7._conversion import only_network
+from pyth.torch7._structure import MAX_LAYERS, find_networks
 
 _MAX_DEPTH = 16
 _MAX_INDENT = 100
@@ -32,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file")
     parser.add_argument("--json", action="store_true", help="list every tensor, as one JSON object")
     parser.add_argument("--sha256", action="store_true", help="add a hash of each tensor's bytes")
+    parser.add_argument("--fields", action="store_true", help="show every field of each layer")
+    networks.add_arguments(parser)
 
 
 def read_with_progress(path: str) -> tuple[Contents, Any]:
@@ -155,7 +161,7 @@ def _one_line(value: Any, is_first: bool, paths: Paths, expanded: set[int]) -> s
     return None
 
 
-def _outline(paths: Paths) -> Iterator[str]:
+def _outline(paths: Paths, tables: dict[int, list[str]]) -> Iterator[str]:
     """The lines that show a loaded object as an indented tree."""
     expanded = _leading_to_records(paths)
     # With each level, how many levels it lies below the last that leads to a record.
@@ -170,6 +176,9 @@ def _outline(paths: Paths) -> Iterator[str]:
                 yield indent + label
             elif line := _one_line(value, is_first, paths, expanded):
                 yield start + line
+            elif id(value) in tables:
+                yield from [start.rstrip()] * (depth > 0)
+                yield from (indent + "  " * (depth > 0) + row for row in tables[id(value)])
             elif below >= _MAX_DEPTH and id(value) not in expanded:
                 yield f"{start}{_heading(value)} ..."
             else:
@@ -181,8 +190,42 @@ def _outline(paths: Paths) -> Iterator[str]:
             stack.pop()
 
 
+def _tables(root: Any) -> dict[int, list[str]]:
+    """By the id of each network. One that is malformed or past a limit is shown by its fields."""
+    tables, layers = {}, 0
+    for key, network in find_networks(root):
+        try:
+            structure = networks.structure_of(network)
+            if (layers := layers + structure.size) > MAX_LAYERS:
+                break
+            tables[id(network)] = LayerTable(structure, None).lines()
+        except FormatError as error:
+            place = f" at {key[-200:]}" * bool(key)
+            warning = f"pyth: warning: no table of the network{place}, since {error}"
+            print(printable(warning), file=sys.stderr)
+            layers += MAX_LAYERS // 10  # finding that out may have taken long
+    return tables
+
+
+def _print_shapes(root: Any, options: argparse.Namespace) -> None:
+    """If a layer fails, the table still has the shapes up to it."""
+    _, network = only_network(root, "pick one with --key", options.key or "")
+    trial = networks.Trial(network, options.input_shape)
+    try:
+        [(inputs, _)] = trial.examples(1)
+        print(f"Input: {networks.spelled(x.shape for x in inputs)}")
+    finally:
+        print("\n".join(LayerTable(trial.conversion.structure, trial.outputs).lines()))
+
+
 def run(options: argparse.Namespace) -> None:
-    contents, root = read_with_progress(options.file)
+    if options.input_shape and (options.json or options.sha256 or options.fields):
+        raise ValueError("--input-shape cannot be combined with --json, --sha256 or --fields")
+    contents, whole = read_with_progress(options.file)
+    root = networks.select(whole, options.key)
+    if options.input_shape:
+        _print_shapes(root, options)
+        return
     paths = Paths(root)
     listing = _listing(contents, paths, options.sha256)
     count = len(contents.objects)
@@ -196,7 +239,7 @@ def run(options: argparse.Namespace) -> None:
     print(f"{printable(options.file)}: {', '.join(summary)}")
     for key, value in contents.metadata.items():
         print(printable(f"{key[:80]} = {value[:200]}"))
-    for line in _outline(paths):
+    for line in _outline(paths, {} if options.fields else _tables(root)):
         print(line)
     for entry in tensors + arrays if options.sha256 else ():
         print(f"{entry['sha256']}  {entry['path']}")

@@ -118,7 +118,7 @@ def check_extent(tensor: pyth.Tensor) -> int:
     return extent
 
 
-def _overlapping_ranges(tensors: dict[str, pyth.Tensor]) -> Iterator[tuple[int, int, list[str]]]:
+def overlapping_ranges(tensors: dict[str, pyth.Tensor]) -> Iterator[tuple[int, int, list[str]]]:
     """Ranges of addresses, each with the names of the two or more tensors that lie in it."""
     spans = sorted(
         (tensor.data_ptr(), check_extent(tensor) * tensor.itemsize, name)
@@ -138,7 +138,7 @@ def _overlapping_ranges(tensors: dict[str, pyth.Tensor]) -> Iterator[tuple[int, 
 
 def overlapping(tensors: dict[str, pyth.Tensor]) -> Iterator[str]:
     """The name of each tensor that has an element in common with one before it in memory."""
-    for first, end, names in _overlapping_ranges(tensors):
+    for first, end, names in overlapping_ranges(tensors):
         views = [unbroadcast(tensors[name].squeeze()) for name in names]
         unit = math.gcd(*(size for t in views for size in (t.itemsize, t.data_ptr() - first)))
         covered = pyth.zeros((end - first) // unit, dtype=pyth.bool)

@@ -10,11 +10,17 @@ from typing import Any
 
 import pyth
 from pyth._serialization.objects import FormatError, Record
+from pyth._serialization.t7.settings import (
+    STOCK_PACKAGES,
+    axes,
+    has_first_volumetric_layout,
+    settings,
+)
 from pyth._serialization.tensors import is_sparse_or_quantized
 from pyth._serialization.traversal import children, is_container
 
 _STATE = ("weight", "bias", "running_mean", "running_var")
-_STOCK_PACKAGES = ("nn.", "cudnn.", "cunn.", "inn.")
+_PARAMETERS = ("weight", "bias", "weight_g", "weight_v", "g", "v", "weightO", "diagCov")
 # By Torch7's conventions, these fields of any layer are scratch buffers.
 _SCRATCH = re.compile(
     r"input|outputs?|finput|fgrad[Ii]nput|ones|cache|work|save_mean|save_std|"
@@ -53,15 +59,15 @@ _CLASS_SCRATCH = {
 
 
 def is_module(value: Any) -> bool:
-    if not _has_fields(value) or "_parameters" in value:  # which only PyTorch's have
+    if not has_fields(value) or "_parameters" in value:  # which only PyTorch's have
         return False
-    return value.name.startswith(_STOCK_PACKAGES) or "gradInput" in value
+    return value.name.startswith(STOCK_PACKAGES) or "gradInput" in value
 
 
 @lru_cache(maxsize=256)
 def _class_scratch(cls: str) -> set[str]:
     package, _, name = cls[:200].rpartition(".")
-    known = _CLASS_SCRATCH.items() if f"{package}." in _STOCK_PACKAGES else ()
+    known = _CLASS_SCRATCH.items() if f"{package}." in STOCK_PACKAGES else ()
     return {
         field for kinds, fields in known if re.fullmatch(kinds, name) for field in fields.split()
     }
@@ -102,36 +108,39 @@ def _check_dense(tensor: pyth.Tensor) -> pyth.Tensor:
 
 
 def _sizes(module: Record, *names: str) -> list[int]:
-    sizes: list[Any] = [module.fields.get(name) for name in names]
+    sizes: list[Any] = list(map(settings(module).get, names))
     return sizes if all(type(size) is int and size > 0 for size in sizes) else []
 
 
 def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
-    if weight.ndim < 2 or is_sparse_or_quantized(weight) or "Convolution" not in module.name:
-        return weight
-    if module.name == "nn.VolumetricFullConvolution" and "adjW" not in module:
+    if has_first_volumetric_layout(module):
         return weight.transpose(0, 1)
     row = weight.numel() // len(weight)
-    kernel = _sizes(module, "kT", "kH", "kW") or _sizes(module, "kH", "kW")
-    if module.name == "nn.SpatialDepthWiseConvolution" and kernel and row % math.prod(kernel) == 0:
+    kernel = _sizes(module, *(f"k{axis}" for axis in axes(module)))
+    if not kernel or row % math.prod(kernel):
+        return weight
+    if module.name == "nn.SpatialDepthWiseConvolution":
         by_multiplier = _check_dense(weight).reshape(len(weight), -1, *kernel)
         return by_multiplier.transpose(0, 1).reshape(-1, 1, *kernel)
-    # cuDNN's is a spatial convolution inside, whose width is the features.
-    is_temporal = module.name == "cudnn.TemporalConvolution"
-    frames = kernel if is_temporal else _sizes(module, "kW", "inputFrameSize")
-    if module.name.endswith("RowConvolution") and [row] == frames[:1]:
-        return _check_dense(weight).reshape(len(weight), 1, row)
-    if (is_temporal or weight.ndim == 2) and frames and row == math.prod(frames):
-        return _check_dense(weight).reshape(len(weight), *frames).transpose(1, 2)
-    if weight.ndim == 2 and kernel and row % math.prod(kernel) == 0:
+    is_frame_major = weight.ndim == 2 or module.name == "cudnn.TemporalConvolution"
+    if len(kernel) == 1 and is_frame_major and not module.name.endswith("RowConvolution"):
+        return _check_dense(weight).reshape(len(weight), *kernel, -1).transpose(1, 2)
+    if weight.ndim == 2 or (len(kernel) == 1 and row == kernel[0]):
         return _check_dense(weight).reshape(len(weight), -1, *kernel)
     return weight
 
 
 def _to_pytorch_layout(module: Record, name: str, field: pyth.Tensor) -> pyth.Tensor:
+    if field.ndim < 2 or is_sparse_or_quantized(field):
+        return field
     if name == "bias" and module.name == "nn.SpatialDepthWiseConvolution" and field.ndim == 2:
         return _check_dense(field).t().reshape(-1)
-    return _convolution_weight(module, field) if name == "weight" else field
+    if name == "weight" and module.name == "nn.SpatialSubSampling":
+        # The oldest Lp pooling repeated each channel's weight over the window.
+        rows = _check_dense(field).flatten(1)
+        return rows[:, 0] if (rows == rows[:, :1]).all() else field
+    is_kernel = name == "weight" and "Convolution" in module.name
+    return _convolution_weight(module, field) if is_kernel else field
 
 
 def _variance(module: Record, inverse_deviation: pyth.Tensor) -> pyth.Tensor:
@@ -141,15 +150,20 @@ def _variance(module: Record, inverse_deviation: pyth.Tensor) -> pyth.Tensor:
     return variance.to(inverse_deviation.dtype)
 
 
-def _weight_norm(module: Record, v: pyth.Tensor, g: pyth.Tensor) -> Iterator[tuple[str, Any, Any]]:
+def _weight_norm(
+    module: Record, inner: list[Record], v: pyth.Tensor, g: pyth.Tensor
+) -> Iterator[tuple[str, Any, Any]]:
     """Torch7 keeps `v` as a matrix with the output dimension first."""
     shape, direction = module.fields.get("viewOut"), _check_dense(v)
     if isinstance(shape, pyth.LongStorage) and 0 < len(shape) <= 8:
         sizes = shape.tolist()
         if min(sizes) > 0 and math.prod(sizes) == v.numel():
             direction = direction.reshape(sizes)
-    length = _check_dense(g).reshape(-1, *[1] * (direction.ndim - 1))
     dim = min(_sizes(module, "outputDim") or [1], [direction.ndim])[0] - 1
+    if inner and dim == 0:
+        laid_out = _to_pytorch_layout(inner[0], "weight", direction)
+        direction = laid_out if len(laid_out) == len(direction) else direction
+    length = _check_dense(g).reshape(-1, *[1] * (direction.ndim - 1))
     yield "weight_g", length.transpose(0, dim), g
     yield "weight_v", direction.transpose(0, dim), v
 
@@ -158,9 +172,9 @@ def parameters_and_buffers(module: Record) -> Iterator[tuple[str, pyth.Tensor, p
     """Each entry's name and value, and the field that it came from."""
     v, g = _tensor(module, "v"), _tensor(module, "g")
     if is_weight_norm(module) and v is not None and g is not None:
-        yield from _weight_norm(module, v, g)
         parts = *submodules(module), *other_children(module)
         inner = [part for _, part in parts if is_module(part)]
+        yield from _weight_norm(module, inner, v, g)
         biases = (_tensor(owner, "bias") for owner in [module, *inner])
         yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
         if inner and not is_weight_norm(inner[0]):
@@ -177,6 +191,13 @@ def parameters_and_buffers(module: Record) -> Iterator[tuple[str, pyth.Tensor, p
             yield name, _variance(module, inverse), inverse
 
 
+def is_parameter(module: Record, name: str) -> bool:
+    """Whether training changes an entry by its gradient. The others are buffers."""
+    if module.name == "nn.LinearWeightNorm" and name == "weight":  # computed from `g` and `v`
+        return False
+    return name in _PARAMETERS or f"grad{name[:1].upper()}{name[1:]}" in module
+
+
 def is_weight_norm(module: Record) -> bool:
     """Its state replaces that of the layer that it wraps."""
     return module.name == "nn.WeightNorm" and "v" in module
@@ -186,7 +207,7 @@ def submodules(module: Record) -> list[tuple[str, Any]]:
     """A container's children, by position as in PyTorch's Sequential."""
     parts, nodes = module.fields.get("modules"), module.fields.get("forwardnodes")
     if not (isinstance(parts, list) and parts) and isinstance(nodes, list):
-        data = (node.fields.get("data") for node in nodes if _has_fields(node))
+        data = (node.fields.get("data") for node in nodes if has_fields(node))
         parts = [item["module"] for item in data if isinstance(item, Mapping) and "module" in item]
     return list(children(parts)) if isinstance(parts, list) else []
 
@@ -205,5 +226,5 @@ def other_children(module: Record) -> Iterator[tuple[str, Any]]:
             yield label, value
 
 
-def _has_fields(value: Any) -> bool:
+def has_fields(value: Any) -> bool:
     return isinstance(value, Record) and isinstance(value.fields, Mapping)

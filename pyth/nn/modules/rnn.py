@@ -145,7 +145,7 @@ class RNNBase(_Recurrent):
         names = [name for group in self._all_weights for name in group]
         flat = {
             "_flat_weights_names": names,
-            "_flat_weights": list(map(self._parameters.get, names)),
+            "_flat_weights": [getattr(self, name, None) for name in names],
         }
         return super().__getstate__() | flat
 

@@ -1,0 +1,9 @@
+"""Torch7's classes, written against PyTorch's API.
+
+`torch_layers` runs these same files with PyTorch as `library`, so they import each other relatively.
+Saved modules name their classes and attributes, so those cannot change.
+"""
+
+import pyth as library
+
+__all__ = ["library"]
