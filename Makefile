@@ -48,6 +48,7 @@ bench: $(VENV)/built peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/programs.py
+	$(BIN)/python benchmarks/converted.py
 	$(BIN)/python benchmarks/extension.py
 	$(BIN)/python benchmarks/legacy.py
 

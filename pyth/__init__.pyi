@@ -32,6 +32,7 @@ from pyth import signal as signal
 from pyth import sparse as sparse
 from pyth import special as special
 from pyth import testing as testing
+from pyth import torch7 as torch7
 from pyth import utils as utils
 from pyth import version as version
 from pyth import xpu as xpu

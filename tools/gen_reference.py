@@ -26,13 +26,13 @@ SCIENCE_MODULES = (pyth.signal.windows, pyth.special)
 NETWORK_MODULES = (pyth.nn.functional, pyth.nn.init, pyth.nn.utils, pyth.nn.utils.rnn)
 TRAINING_MODULES = (pyth.optim, pyth.optim.lr_scheduler, pyth.utils.checkpoint, pyth.utils.data)
 OTHER_MODULES = (pyth.accelerator, pyth.distributions, pyth.testing)
-EXTENSION_MODULES = (pyth.extension, pyth.ffi)
+EXTENSION_MODULES = (pyth.extension, pyth.ffi, pyth.torch7)
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
 GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
 # Classes that are used like functions.
 CALLED = ("enable_grad", "finfo", "iinfo", "inference_mode", "no_grad", "set_grad_enabled")
 NETWORK_CLASSES = (pyth.nn.Module, pyth.optim.Optimizer, pyth.optim.lr_scheduler.LRScheduler)
-FILE_CLASSES = (pyth.Record, pyth.Table, pyth.FormatError)
+FILE_CLASSES = (pyth.Record, pyth.Table, pyth.FormatError, pyth.torch7.SavedLayer)
 
 
 def call(name: str, member: Any, bound: bool = False) -> str:
@@ -41,7 +41,7 @@ def call(name: str, member: Any, bound: bool = False) -> str:
     parameters = list(inspect.signature(member).parameters.values())[bound:]
     bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
     # The default generator's repr has a seed, which differs in every process.
-    text = str(inspect.Signature(bare))
+    text = str(inspect.Signature(bare)).replace(repr(pyth), "pyth")
     return name + text.replace(repr(pyth.default_generator), "pyth.default_generator")
 
 

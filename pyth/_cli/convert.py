@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyth
-from pyth._cli import exporters, networks
+from pyth._cli import exporters, selection
 from pyth._cli.inspect import read_with_progress
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._serialization import npz, safetensors
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN")
     parser.add_argument("target", metavar="OUT", help="its extension picks the format")
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
-    networks.add_arguments(parser)
+    selection.add_arguments(parser)
 
 
 def _all_components(tensor: Any) -> dict[str, pyth.Tensor]:
@@ -236,7 +236,7 @@ def _change_notes(changes: Counter[str]) -> list[str]:
 
 
 def _format(options: argparse.Namespace) -> str:
-    extension = os.path.splitext(options.target)[1][1:].lower()
+    extension: str = os.path.splitext(options.target)[1][1:].lower()
     if extension in exporters.PACKAGES:
         if not options.input_shape:
             raise ValueError(f"writing .{extension} needs an --input-shape, such as 1,3,224,224")
@@ -254,7 +254,7 @@ def run(options: argparse.Namespace) -> None:
     format = _format(options)
     _check_target(options)
     contents, whole = read_with_progress(options.source)
-    root = networks.select(whole, options.key)
+    root = selection.select(whole, options.key)
     if format in exporters.PACKAGES:
         key, network = only_network(root, "pick one with --key", options.key or "")
         data, notes = exporters.export(network, options.input_shape, format)

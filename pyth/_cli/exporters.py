@@ -13,7 +13,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._cli.networks import Shape, Trial, as_input, flattened, spelled
+from pyth._cli.trial import Shape, Trial, as_input, flattened, spelled
 from pyth._serialization.objects import Record
 from pyth.torch7._state import Stateful
 
@@ -27,7 +27,7 @@ Runner = Callable[[list[Any]], list[Any]]
 def check_installed(format: str) -> None:
     if missing := [name for name in PACKAGES[format] if find_spec(name) is None]:
         raise ImportError(
-            f"writing .{format} needs {', '.join(missing)}: pip install \"path/to/pyth[export]\""
+            f'writing .{format} needs {", ".join(missing)}: pip install "path/to/pyth[export]"'
         )
 
 
@@ -35,6 +35,8 @@ def _reason(error: BaseException) -> str:
     """The first lines of the innermost cause, since the exporters' own reports fill pages."""
     while error.__cause__ is not None:
         error = error.__cause__
+    if fixed := re.search(r"size\(\)\[(\d+)\] as dynamic but your code specialized", str(error)):
+        return f"size {int(fixed[1]) + 1} of --input-shape cannot vary, so give a number for that ?"
     lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
     return " ".join(list(filter(None, lines))[:2])[:400] or type(error).__name__
 
@@ -43,7 +45,11 @@ def _reason(error: BaseException) -> str:
 def _quietly(failure: str) -> Iterator[None]:
     logging.disable(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        with (
+            warnings.catch_warnings(),
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+        ):
             warnings.simplefilter("ignore")
             yield
     except MemoryError:
@@ -133,6 +139,7 @@ def export(network: Record, shapes: list[Shape], format: str) -> tuple[bytes, li
     trial = Trial(network, shapes)
     examples = trial.examples(2)
     import torch
+    from torch.export._patches import register_lstm_while_loop_decomposition
 
     module = pyth.torch7.to_module(network, library=torch)
     notes = []
@@ -152,12 +159,13 @@ def export(network: Record, shapes: list[Shape], format: str) -> tuple[bytes, li
         cast = [x.float() if narrows and x.is_floating_point() else x for x in inputs]
         return list(map(torch.from_dlpack, cast))
 
-    inputs, outputs = examples[0]
-    with _quietly("PyTorch's exporter cannot take this network"):
+    inputs, outputs, _ = examples[0]
+    any_length = register_lstm_while_loop_decomposition()  # or an LSTM is fixed to the example's
+    with _quietly("PyTorch's exporter cannot take this network"), any_length:
         program = _trace(module, moved(inputs), shapes)
         data, run = _onnx(program, len(inputs), len(outputs)) if format == "onnx" else _pt2(program)
     runtime = "ONNX Runtime" if format == "onnx" else "PyTorch"
-    for given, expected in examples:
+    for given, expected, _ in examples:
         on = f"on a random input of shape {spelled(x.shape for x in given)}"
         with _quietly(f"nothing was written, since the result fails in {runtime} {on}"):
             difference = _difference(run(moved(given)), expected)

@@ -11,9 +11,10 @@ from itertools import chain, islice
 from typing import Any
 
 import pyth
-from pyth._cli import networks
+from pyth._cli import selection
 from pyth._cli.layer_table import LayerTable
 from pyth._cli.terminal import byte_size, counted, printable, progress
+from pyth._cli.trial import Failure, Trial, spelled
 from pyth._interop.compact import as_tensor
 from pyth._serialization.loading import read
 from pyth._serialization.numpy_arrays import is_numpy
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="list every tensor, as one JSON object")
     parser.add_argument("--sha256", action="store_true", help="add a hash of each tensor's bytes")
     parser.add_argument("--fields", action="store_true", help="show every field of each layer")
-    networks.add_arguments(parser)
+    selection.add_arguments(parser)
 
 
 def read_with_progress(path: str) -> tuple[Contents, Any]:
@@ -195,7 +196,7 @@ def _tables(root: Any) -> dict[int, list[str]]:
     tables, layers = {}, 0
     for key, network in find_networks(root):
         try:
-            structure = networks.structure_of(network)
+            structure = selection.structure_of(network)
             if (layers := layers + structure.size) > MAX_LAYERS:
                 break
             tables[id(network)] = LayerTable(structure, None).lines()
@@ -210,19 +211,21 @@ def _tables(root: Any) -> dict[int, list[str]]:
 def _print_shapes(root: Any, options: argparse.Namespace) -> None:
     """If a layer fails, the table still has the shapes up to it."""
     _, network = only_network(root, "pick one with --key", options.key or "")
-    trial = networks.Trial(network, options.input_shape)
+    trial = Trial(network, options.input_shape)
     try:
-        [(inputs, _)] = trial.examples(1)
-        print(f"Input: {networks.spelled(x.shape for x in inputs)}")
-    finally:
-        print("\n".join(LayerTable(trial.conversion.structure, trial.outputs).lines()))
+        (example,) = trial.examples(1)
+    except Failure as failure:
+        print("\n".join(LayerTable(trial.conversion.structure, failure.outputs).lines()))
+        raise
+    print(f"Input: {spelled(x.shape for x in example.inputs)}")
+    print("\n".join(LayerTable(trial.conversion.structure, example.outputs).lines()))
 
 
 def run(options: argparse.Namespace) -> None:
     if options.input_shape and (options.json or options.sha256 or options.fields):
         raise ValueError("--input-shape cannot be combined with --json, --sha256 or --fields")
     contents, whole = read_with_progress(options.file)
-    root = networks.select(whole, options.key)
+    root = selection.select(whole, options.key)
     if options.input_shape:
         _print_shapes(root, options)
         return

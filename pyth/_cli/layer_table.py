@@ -41,7 +41,7 @@ def _value(value: Any, nested: bool = False) -> str | None:
         items = [None if is_flat and isinstance(x, list) else _value(x, True) for x in value]
         return None if None in items else f"[{', '.join(map(str, items))}]"
     if isinstance(value, str):
-        return None if value.startswith("CUDNN_") else f'"{value[:40]}"'
+        return None if value.startswith(("CUDNN_", "neither")) else f'"{value[:40]}"'
     if isinstance(value, float):
         return f"{value:.6g}"
     return str(value).lower() if isinstance(value, int) else None
@@ -50,8 +50,8 @@ def _value(value: Any, nested: bool = False) -> str | None:
 def _settings(record: Record, weights: Weights) -> list[str]:
     fields, usual, shown = settings(record), defaults(record.name), []
     if record.name == "cudnn.TemporalConvolution":
-        del_names = "nInputPlane", "nOutputPlane", "kH", "dH", "padH"
-        fields = {name: value for name, value in fields.items() if name not in del_names}
+        inner = "nInputPlane", "nOutputPlane", "kH", "dH", "padH"
+        fields = {name: value for name, value in fields.items() if name not in inner}
     entries = weights.entries(record)
     for names in _SIZES:
         if all(type(fields.get(name)) is int for name in names):
@@ -61,20 +61,25 @@ def _settings(record: Record, weights: Weights) -> list[str]:
         is_linear = record.name.startswith("nn.Linear")
         shown.append(" -> ".join(map(str, shape[::-1])) if is_linear else _joined(shape))
     for prefix, label in _WINDOWS.items():
-        names = tuple(prefix + axis for axis in axes(record))
-        if all(type(fields.get(name)) in (int, float) for name in names):
-            is_usual = all(fields[name] == usual.get(name) for name in names)
-            sizes = _joined([fields.pop(name) for name in names])
+        sides = [prefix + axis for axis in axes(record)]
+        if all(type(fields.get(name)) in (int, float) for name in sides):
+            is_usual = all(fields[name] == usual.get(name) for name in sides)
+            sizes = _joined([fields.pop(name) for name in sides])
             shown += [] if is_usual else [f"{label} {sizes}"]
     if "weight" in entries and "bias" not in entries and re.search("Linear$|Conv", record.name):
         shown.append("no bias")
-    others = []
-    for name, value in fields.items():
-        is_stale = isinstance(value, pyth.Storage) and name in ("inputSize", "outputSize")
-        if (text := _value(value)) and not is_stale and not _UNINFORMATIVE.fullmatch(name[:80]):
-            if value != usual.get(name, False) or (name not in usual and value is not False):
-                others.append(name[:40] if value is True else f"{name[:40]}={text}")
-    return shown + sorted(others)[:_MAX_SETTINGS] + ["..."] * (len(others) > _MAX_SETTINGS)
+    others = sorted(
+        name[:40] if value is True else f"{name[:40]}={text}"
+        for name, value in fields.items()
+        if (text := _value(value)) and _is_informative(name, value, usual)
+    )
+    return shown + others[:_MAX_SETTINGS] + ["..."] * (len(others) > _MAX_SETTINGS)
+
+
+def _is_informative(name: str, value: Any, usual: dict[str, Any]) -> bool:
+    is_stale = isinstance(value, pyth.Storage) and name in ("inputSize", "outputSize")
+    is_usual = value == usual[name] if name in usual else value is False
+    return not (is_stale or is_usual or _UNINFORMATIVE.fullmatch(name[:80]))
 
 
 def _joined(sizes: Any) -> str:
@@ -135,11 +140,11 @@ class LayerTable:
     def lines(self) -> list[str]:
         rows = [["Layer", "Output", "Parameters", "Settings"]]
         rows += [list(map(printable, row)) for row in self._rows(self.structure.root, "", "", "")]
-        names, shapes, counts = (min(max(len(row[i]) for row in rows), _MAX_COLUMN) for i in range(3))
+        names, shapes, counts = (
+            min(max(len(row[i]) for row in rows), _MAX_COLUMN) for i in range(3)
+        )
+        shown = self.outputs is not None
         return [
-            "  ".join(
-                [name.ljust(names), *[shape.ljust(shapes)] * (self.outputs is not None)]
-                + [count.rjust(counts), notes]
-            ).rstrip()
+            f"{name:<{names}}  {f'{shape:<{shapes}}  ' * shown}{count:>{counts}}  {notes}".rstrip()
             for name, shape, count, notes in rows
         ]

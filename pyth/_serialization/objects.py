@@ -46,6 +46,8 @@ class Record:
             hint = "; a record is only data, and pyth.state_dict(record) gives its weights"
             if isinstance(self.fields, dict) and "_parameters" in self.fields:
                 hint += "; load with weights_only=False to get a module"
+            else:
+                hint += "; pyth.torch7.to_module(record) runs a Torch7 network"
             is_method = name in ("eval", "evaluate", "forward", "parameters", "state_dict")
             raise AttributeError(f"{self!r} has no field {name!r}{hint * is_method}")
         raise AttributeError(name)

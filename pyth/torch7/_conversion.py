@@ -16,8 +16,8 @@ from pyth.torch7._weights import Weights
 
 Builders = Mapping[str, Callable[[Any], Any]]
 
-# What a builder or a stock layer raises for settings that make no sense.
-_BAD_FIELD_ERRORS = (
+# What a layer raises for settings or input that make no sense.
+LAYER_ERRORS = (
     *(ArithmeticError, AssertionError, AttributeError, LookupError),
     *(RuntimeError, TypeError, ValueError),
 )
@@ -43,7 +43,9 @@ class Conversion:
         self.weights = Weights(self.structure)
         self.in_place = InPlace(self.structure)
         self.unpooled = {
-            id(layer.fields.get("pooling")) for layer in self.structure.layers if "Unpool" in layer.name
+            id(layer.fields.get("pooling"))
+            for layer in self.structure.layers
+            if "Unpool" in layer.name
         }
         self.modules: dict[Hashable, Any] = {}  # by the id of a record, or of what they share
         self._unfinished: set[int] = set()
@@ -81,7 +83,7 @@ class Conversion:
                 module = self.supplied[record.name](SavedLayer(record, self))
             else:
                 module = self.builders[record.name](Source(record, self))
-        except _BAD_FIELD_ERRORS as error:
+        except LAYER_ERRORS as error:
             if error is self._failure or record.name in self.supplied:
                 self._failure = error
                 raise

@@ -30,7 +30,9 @@ class Stateful:
 
 def _stateful(module: Any, function: str) -> list[Stateful]:
     if not callable(getattr(type(module), "modules", None)):
-        raise TypeError(f"{function}: expected a module from to_module, got {type(module).__name__}")
+        raise TypeError(
+            f"{function}: expected a module from to_module, got {type(module).__name__}"
+        )
     return [layer for layer in module.modules() if isinstance(layer, Stateful)]
 
 

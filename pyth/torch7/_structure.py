@@ -134,7 +134,9 @@ def read_graph(graph: Record) -> tuple[list[Node], Parts]:
 
 def _parts(record: Record, is_known: bool) -> Parts:
     if record.name in _PART_FIELDS:
-        return [(name, record[name]) for name in _PART_FIELDS[record.name].split() if name in record]
+        return [
+            (name, record[name]) for name in _PART_FIELDS[record.name].split() if name in record
+        ]
     if record.name in RNN_CELLS and "recurrentModule" in record:
         return [("0", record["recurrentModule"])]
     modules = record.fields.get("modules")

@@ -17,6 +17,7 @@ MODULES = ["autograd", "backends", "backends.cudnn", "cuda", "fft", "linalg", "r
 MODULES += ["extension", "ffi", "signal.windows", "sparse", "special"]
 MODULES += ["nn", "nn.functional", "nn.init", "nn.utils", "nn.utils.rnn", "optim"]
 MODULES += ["optim.lr_scheduler", "utils.checkpoint", "utils.data", "accelerator", "amp", "jit"]
+MODULES += ["torch7"]
 BASES = (BaseException, Exception)  # that every error has
 # Special methods that are plumbing. The others are how the docs' operators and protocols work.
 INCIDENTAL = re.compile(

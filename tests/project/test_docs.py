@@ -8,10 +8,19 @@ from pathlib import Path
 
 import pytest
 from support import child_environment
+from support.torch7 import case
+
+import pyth
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_GPU = "cuda.md"  # tests/cuda/gpu runs it
+# The files that examples open, and the recorded networks that play them.
+NETWORKS = {
+    "model.t7": "style-transfer net, zero padding, instance norm",
+    "resnet.t7": "residual net",
+    "language_model.t7": "LanguageModel lstm",
+}
 
 
 def blocks(page, language):
@@ -22,6 +31,11 @@ def blocks(page, language):
 
 def programs(page):
     return [block for block in blocks(page, "c") if "int main(" in block]
+
+
+def save_networks(folder):
+    for file, name in NETWORKS.items():
+        pyth.save(case(name)["module"], folder / file)
 
 
 def pages_with(examples):
@@ -40,6 +54,7 @@ def run(command, folder):
 
 @pages_with(lambda page: blocks(page, "pycon"))
 def test_python_sessions_give_what_they_show(page, tmp_path):
+    save_networks(tmp_path)
     # A block that starts with a file's name is that file, or more of it.
     for block in blocks(page, "toml|python|cython|c"):
         if block not in programs(page):
@@ -48,6 +63,14 @@ def test_python_sessions_give_what_they_show(page, tmp_path):
     if (tmp_path / "setup.py").exists():
         run([sys.executable, "setup.py", "build_ext", "--inplace"], tmp_path)
     assert "Test passed" in run([sys.executable, "-m", "doctest", "-v", page], tmp_path)
+
+
+@pages_with(lambda page: blocks(page, "console"))
+def test_commands_print_what_they_show(page, tmp_path):
+    save_networks(tmp_path)
+    for block in blocks(page, "console"):
+        command, shown = block.removeprefix("$ ").split("\n", 1)
+        assert run([sys.executable, "-m", *shlex.split(command)], tmp_path) == shown
 
 
 @pages_with(programs)

@@ -34,7 +34,7 @@ PYTHON_LAYERS = [
         "sparse",
     ),
     *("multiprocessing", "nn", "optim", "utils", "distributions", "testing"),
-    *("_serialization", "array_api", "extension", "ffi", "_cli", "__init__", "__main__"),
+    *("_serialization", "torch7", "array_api", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
 
 

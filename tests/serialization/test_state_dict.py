@@ -1,12 +1,12 @@
 """Torch7 models under PyTorch's names."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
 from support import counting
 from support.t7_bytes import loads
+from support.torch7 import named
 
 import pyth
 
@@ -156,10 +156,10 @@ def test_pytorchs_own_tensors_and_modules(torch):
     assert (found["s"].to_dense().tolist(), found["z"].tolist()) == ([[1, 0], [0, 1]], [1j])
 
 
-RECORDED = Path(__file__).parent.parent / "data" / "layouts.t7"
+RECORDED = named("DepthWise|cudnn.Temporal|planes swapped")
 
 
-@pytest.mark.parametrize("case", pyth.load(RECORDED), ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", RECORDED, ids=lambda case: case["name"])
 def test_converted_weights_give_torch7s_output(case, torch):
     module, functional = case["module"], torch.nn.functional
     state = {name: torch.tensor(t.tolist()) for name, t in pyth.state_dict(module).items()}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections import deque
+from importlib import import_module
 from types import GetSetDescriptorType, ModuleType
 from typing import Any
 
@@ -22,6 +23,8 @@ _TABLES = ("_parameters", "_buffers", "_modules")
 _PICKLING_METHODS = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
 _IMPLICIT_METHODS = ("__getattribute__", "__del__")
 _MAX_TUPLE_DEPTH = 16
+# The layers of converted Torch7 networks, as pyth's modules and as PyTorch's.
+_OUR_TORCH7, _THEIR_TORCH7 = "pyth.torch7.layers.", "pyth.torch7.torch_layers."
 
 
 class Unbuildable(Exception):
@@ -36,12 +39,15 @@ def _globals_of(path: str) -> dict[str, Any]:
 
 
 def _module_class(name: str) -> Any:
-    """The class of a name, or None. Only dicts are read, so nothing is imported or run."""
+    """The class of a name, or None. Only dicts are read, so none of the user's code is run."""
     path, _, member = name.rpartition(".")
     found: Any
     if name.startswith("torch.nn."):
         inner = _globals_of(path.replace("torch", "pyth", 1))
         found = vars(pyth.nn).get(member) or inner.get(member)
+    elif name.startswith((_OUR_TORCH7, _THEIR_TORCH7)):
+        import_module(f"{_OUR_TORCH7}classes")
+        found = _globals_of(_OUR_TORCH7 + path.rpartition(".")[2]).get(member)
     else:
         found = _globals_of(path).get(member)
     return found if issubclass(type(found), type) and issubclass(found, pyth.nn.Module) else None
@@ -72,6 +78,7 @@ def class_name(module: Any) -> str:
     name = f"{cls.__module__}.{cls.__name__}"
     if name.startswith("pyth.nn."):
         name = name.replace("pyth", "torch", 1).replace(".attention.", ".activation.")
+    name = name.replace(_OUR_TORCH7, _THEIR_TORCH7)
     if _module_class(name) is not cls or _needs_its_code(cls):
         raise TypeError(
             f"load could not bring back {cls.__qualname__}, which is not at the top of a module or "

@@ -31,9 +31,17 @@ def clipped_relu(saved: Source) -> nn.Module:
     return nn.Hardtanh(0.0, saved.number("ceiling"), saved.is_in_place)
 
 
+class RReLU(nn.RReLU):
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training:
+            return super().forward(input)
+        # The same, in a form that PyTorch can export to ONNX.
+        return F.leaky_relu(input, (self.lower + self.upper) / 2, self.inplace)
+
+
 @builds("RReLU")
 def randomized_relu(saved: Source) -> nn.Module:
-    return nn.RReLU(saved.number("lower"), saved.number("upper"), saved.is_in_place)
+    return RReLU(saved.number("lower"), saved.number("upper"), saved.is_in_place)
 
 
 @builds("ReLU Threshold cudnn.ReLU")

@@ -47,7 +47,9 @@ class Layer(nn.Module):
         shown = (bool, int, float, str, tuple)
         names = [name for name in vars(self) if name[0] != "_" and name != "training"]
         values = {name: getattr(self, name) for name in names}
-        return ", ".join(f"{key}={value!r}" for key, value in values.items() if type(value) in shown)
+        return ", ".join(
+            f"{key}={value!r}" for key, value in values.items() if type(value) in shown
+        )
 
 
 class Container(Layer):

@@ -34,7 +34,9 @@ def _groups(saved: Source) -> int:
     return saved.integer("groups") if saved.name.startswith("cudnn.") else 1
 
 
-@builds("SpatialConvolution SpatialConvolutionMM SpatialDilatedConvolution cudnn.SpatialConvolution")
+@builds(
+    "SpatialConvolution SpatialConvolutionMM SpatialDilatedConvolution cudnn.SpatialConvolution"
+)
 def spatial(saved: Source) -> Any:
     return _stock(saved, nn.Conv2d, _groups(saved))
 

@@ -35,7 +35,9 @@ def _batch_norm(saved: Source, cls: Any) -> Any:
 
 
 for _cls in BatchNormalization, SpatialBatchNormalization, VolumetricBatchNormalization:
-    builds(f"{_cls.__name__} cudnn.{_cls.__name__}")(lambda saved, cls=_cls: _batch_norm(saved, cls))
+    builds(f"{_cls.__name__} cudnn.{_cls.__name__}")(
+        lambda saved, cls=_cls: _batch_norm(saved, cls)
+    )
 
 
 @builds("InstanceNormalization")

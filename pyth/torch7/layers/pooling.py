@@ -76,7 +76,7 @@ def pooling(saved: Source) -> Any:
 @builds("SpatialMaxUnpooling VolumetricMaxUnpooling")
 class MaxUnpooling(Layer):
     def read(self, saved: Source) -> None:
-        found = saved.conversion.modules.get(id(saved.required("pooling")))
+        found: Any = saved.conversion.modules.get(id(saved.required("pooling")))
         if not getattr(found, "keeps_indices", False):
             raise ValueError(
                 "its `pooling` is no earlier max pooling of this network; convert the encoder and "

@@ -118,7 +118,7 @@ class Sequencer(Stateful, Container):
         is_tensor = isinstance(input, Tensor)
         steps = slices(input, 0, self._writable) if is_tensor else entries(self, input)
         # Inside another Sequencer, what this one carries lasts as long as that one's sequence.
-        outer, states = SEQUENCE.get(), {}
+        outer, states = SEQUENCE.get(), dict[Any, Any]()
         if self.carries:
             cells = [layer for layer in self.modules() if isinstance(layer, Cell)]
             states = {cell: cell.state for cell in cells} if outer is None else outer

@@ -165,7 +165,10 @@ class LanguageModel(Container):
         net, modules = saved.required("net"), saved.conversion.modules
         if net.name != "nn.Sequential":
             raise ValueError(f"its `net` must be an nn.Sequential, got {net.name!r:.80}")
-        for names, merges in ("view1 view_in bn_view_in", True), ("view2 view_out bn_view_out", False):
+        for names, merges in (
+            ("view1 view_in bn_view_in", True),
+            ("view2 view_out bn_view_out", False),
+        ):
             for found in map(saved.fields.get, names.split()):
                 for view in found if isinstance(found, list) else [found] * bool(found):
                     modules[id(view)] = nn.Flatten(0, 1) if merges else UnflattenTime()
