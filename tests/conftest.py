@@ -2,10 +2,13 @@
 
 import contextlib
 import gc
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 import pyth
+from pyth.__main__ import main
 
 pytest.register_assert_rewrite("support")
 
@@ -54,6 +57,23 @@ def pytest_configure(config):
 @pytest.fixture(scope="session")
 def torch():
     return pytorch.import_torch()
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `pyth ...` in this process. A failure's `error` is its line for stderr."""
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pyth", *map(str, arguments)])
+        monkeypatch.setattr("signal.signal", lambda *_: None)
+        error = None
+        try:
+            main()
+        except SystemExit as stop:
+            error = stop.code
+        return SimpleNamespace(out=capsys.readouterr().out, error=error)
+
+    return command
 
 
 @pytest.fixture

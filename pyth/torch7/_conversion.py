@@ -62,42 +62,50 @@ class Conversion:
         if paths:
             found = "; ".join(f"{name!r:.80} at {listed(paths[name])}" for name in paths)
             kind = "class" if len(paths) == 1 else "classes"
-            self._failure = FormatError(
+            raise FormatError(
                 f"unknown {kind} {found}. Supply the missing code in to_module's `layers`"
             )
-            raise self._failure
 
     def convert(self, record: Any, parent: Record) -> Any:
         record = record._record if isinstance(record, SavedLayer) else record
-        if id(record) in self.modules:
-            return self.modules[id(record)]
-        if id(record) not in self.structure.paths or parent.name in self.supplied:
+        if id(record) not in self.modules:
+            try:
+                self._check_child(record, parent)
+                self._unfinished.add(id(record))
+                is_supplied = record.name in self.supplied
+                self.modules[id(record)] = (self._supply if is_supplied else self._build)(record)
+            except Exception as error:
+                self._failure = error
+                raise
+            finally:
+                self._unfinished.discard(id(record))
+        return self.modules[id(record)]
+
+    def _check_child(self, record: Any, parent: Record) -> None:
+        """A supplied function may ask for any layer, even one that it has made up."""
+        if parent.name in self.supplied:
             field = next((str(key) for key, value in parent.fields.items() if value is record), "?")
             self.structure.add(record, join(self.structure.paths[id(parent)], field))
             self._check_classes(record)
         if id(record) in self._unfinished or len(self._unfinished) >= MAX_DEPTH:
             raise FormatError(f"{self.structure.locate(record)} contains itself, or nests too deep")
-        self._unfinished.add(id(record))
+
+    def _build(self, record: Record) -> Any:
         try:
-            if record.name in self.supplied:
-                module = self.supplied[record.name](SavedLayer(record, self))
-            else:
-                module = self.builders[record.name](Source(record, self))
+            return self.builders[record.name](Source(record, self))
         except LAYER_ERRORS as error:
-            if error is self._failure or record.name in self.supplied:
-                self._failure = error
+            if error is self._failure:
                 raise
-            self._failure = FormatError(f"{self.structure.locate(record)}: {error}")
-            raise self._failure from error
-        finally:
-            self._unfinished.remove(id(record))
+            raise FormatError(f"{self.structure.locate(record)}: {error}") from error
+
+    def _supply(self, record: Record) -> Any:
+        module = self.supplied[record.name](SavedLayer(record, self))
         if not isinstance(module, self.library.nn.Module):
             raise TypeError(
                 f"to_module: the function for {record.name!r:.80} must return a "
                 f"{self.library.__name__}.nn.Module, got {type(module).__module__}."
                 f"{type(module).__name__}"
             )
-        self.modules[id(record)] = module
         return module
 
 

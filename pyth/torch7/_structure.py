@@ -142,7 +142,7 @@ def _parts(record: Record, is_known: bool) -> Parts:
     modules = record.fields.get("modules")
     if isinstance(modules, list):
         return list(children(modules[:1] if record.name in _CLONING else modules))
-    if modules and isinstance(modules, Mapping):
+    if isinstance(modules, Mapping) and modules:
         raise FormatError("its `modules` are not numbered from 1 without gaps")
     if is_module(record.fields.get("module")):
         return [("0", record["module"])]

@@ -169,13 +169,14 @@ def _fitted(layer: nn.Module, factor: Tensor, x: Tensor, expand: bool) -> Tensor
     if factor.numel() == x.numel():
         return factor.reshape(x.shape)
     if expand and factor.dim() == x.dim():
-        return factor.expand_as(x)
-    if factor.numel() == 1:
+        if all(size in (1, full) for size, full in zip(factor.shape, x.shape, strict=True)):
+            return factor
+    elif factor.numel() == 1:
         return factor.reshape(1)
-    if factor.numel() * x.shape[0] != x.numel():
-        shapes = f"{tuple(factor.shape)} does not fit an input of shape {tuple(x.shape)}"
-        raise ValueError(f"{type(layer).__name__}: a parameter of shape {shapes}")
-    return factor.reshape(x.shape[1:])
+    elif factor.numel() * x.shape[0] == x.numel():
+        return factor.reshape(x.shape[1:])
+    shapes = f"{tuple(factor.shape)} does not fit an input of shape {tuple(x.shape)}"
+    raise ValueError(f"{type(layer).__name__}: a parameter of shape {shapes}")
 
 
 @builds("Mul CMul")
