@@ -90,7 +90,9 @@ def main() -> None:
         pyth.testing.assert_close(calls["pyth"](), calls["direct"]())
         for threads in options.threads:
             pyth.set_num_threads(threads)
-            timing = measure(Work({who: f"{who}()" for who in calls}, calls, turn_seconds=0.1), 15)
+            timing = measure(
+                Work({who: f"{who}()" for who in calls}, dict(calls), turn_seconds=0.1), 15
+            )
             times = "".join(f"{duration(seconds):>11}" for seconds in timing.seconds.values())
             print(f"{name:<36}{threads:>7}{times}{1 / timing.ratio:>23.2f}")
 

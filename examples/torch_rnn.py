@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +15,8 @@ def vocabulary(record: pyth.Record) -> list[str]:
     """Token i is at position i - 1. A vocabulary that came from JSON may have text for keys."""
     table = record.idx_to_token
     tokens = table if isinstance(table, list) else [table[key] for key in sorted(table, key=int)]
+    if len(tokens) != record.get("vocab_size", len(tokens)):
+        raise ValueError(f"the model has {record.vocab_size} tokens, but names {len(tokens)}")
     return list(map(str, tokens))
 
 
@@ -34,7 +37,7 @@ def sample(model: Any, start: list[int], count: int, temperature: float) -> Iter
 
 def shown(text: str) -> str:
     """Joins the bytes of a byte-level model, and keeps a file's control codes from the terminal."""
-    text = text.encode(errors="surrogateescape").decode(errors="replace")
+    text = text.encode(errors="surrogateescape").decode(errors="replace").replace("\r\n", "\n")
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
@@ -55,16 +58,19 @@ def main() -> None:
         if not isinstance(record, pyth.Record) or "idx_to_token" not in record:
             parser.error(f"{options.checkpoint} holds no torch-rnn language model")
         model = pyth.torch7.to_module(record)
-    except (OSError, pyth.FormatError) as error:
+        tokens = vocabulary(record)
+        pyth.manual_seed(options.seed)
+    except (OSError, OverflowError, ValueError) as error:
         parser.error(str(error))
 
-    tokens = vocabulary(record)
     numbers = {token: number for number, token in enumerate(tokens, 1)}
-    if unknown := sorted(set(options.start) - set(numbers)):
+    given = options.start
+    if not set(given) <= set(numbers) and all(len(os.fsencode(token)) == 1 for token in tokens):
+        given = os.fsencode(given).decode("ascii", "surrogateescape")  # a byte-level model
+    if unknown := sorted(set(given) - set(numbers)):
         parser.error(f"the model's vocabulary lacks {unknown}")
-    pyth.manual_seed(options.seed)
     # With no text to continue, the model starts as it would on a new line.
-    start = [numbers[c] for c in options.start] or [numbers.get("\n", 1)]
+    start = [numbers[c] for c in given] or [numbers.get("\n", 1)]
     with pyth.no_grad():
         new = [tokens[i - 1] for i in sample(model, start, options.length, options.temperature)]
     sys.stdout.buffer.write(f"{shown(options.start + ''.join(new))}\n".encode())

@@ -22,7 +22,7 @@ from pyth._serialization.pytorch import writer as pytorch_writer
 from pyth._serialization.pytorch.rebuild_torch import attributes_of
 from pyth._serialization.saving import format_from_extension, write_chunks
 from pyth._serialization.source import Contents
-from pyth._serialization.state_dict import StateDict, unique_names
+from pyth._serialization.state_dict import StateDict, unique_names, view_key
 from pyth._serialization.t7 import writer as t7_writer
 from pyth._serialization.t7.layers import is_scratch_name
 from pyth._serialization.tensors import (
@@ -34,7 +34,6 @@ from pyth._serialization.tensors import (
     overlapping,
 )
 from pyth._serialization.traversal import Paths, children, is_container
-from pyth.torch7._conversion import only_network
 
 _META = "torch._utils._rebuild_meta_tensor_no_storage"
 _CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -195,6 +194,21 @@ def _keep_sparse_sizes(paths: Paths) -> Iterator[str]:
             yield f"of the layout {record.name[6:30]} in parts"
 
 
+def _trimmed(tensors: dict[str, Any]) -> dict[str, Any]:
+    """A part's weights may be views of a storage with the whole model's, which must stay behind."""
+    copies: dict[Any, Any] = {}
+
+    def trimmed(value: Any) -> Any:
+        is_dense = isinstance(value, pyth.Tensor) and not is_sparse_or_quantized(value)
+        if not is_dense or value.numel() >= len(value.storage()):
+            return value
+        if (key := view_key(value)) not in copies:
+            copies[key] = value.detach().clone()
+        return copies[key]
+
+    return {name: trimmed(value) for name, value in tensors.items()}
+
+
 def _convert_tensors(
     options: argparse.Namespace, root: Any, contents: Contents, format: str
 ) -> list[str]:
@@ -202,7 +216,7 @@ def _convert_tensors(
     paths = Paths(root)
     changes = Counter(_keep_sparse_sizes(paths))
     state = StateDict(root)
-    export = Export(state.tensors, format)
+    export = Export(_trimmed(state.tensors) if options.key else state.tensors, format)
     for why, name in _omitted_tensors(paths, state):
         export.omitted.setdefault(why, []).append(name)
     omissions = [
@@ -256,7 +270,7 @@ def run(options: argparse.Namespace) -> None:
     contents, whole = read_with_progress(options.source)
     root = selection.select(whole, options.key)
     if format in exporters.PACKAGES:
-        key, network = only_network(root, "pick one with --key", options.key or "")
+        key, network = selection.only_network_in(root, options)
         data, notes = exporters.export(network, options.input_shape, format)
         _write(options, [data], len(data))
         notes.insert(0, f"Wrote the network{f' at {key}' * bool(key)} to {options.target}")

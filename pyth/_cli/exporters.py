@@ -60,6 +60,15 @@ def _quietly(failure: str) -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+@contextmanager
+def _lstms_of_any_length() -> Iterator[None]:
+    """PyTorch otherwise fixes the number of steps to the example's."""
+    from torch.export._patches import register_lstm_while_loop_decomposition
+
+    with register_lstm_while_loop_decomposition():
+        yield
+
+
 def _numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{number}" for number in range(count)]
 
@@ -130,24 +139,17 @@ def _difference(found: list[Any], expected: list[Tensor]) -> float:
     return worst
 
 
-def _copy_inputs(module: Any, args: Any) -> Any:
-    return (as_input(flattened(args)),)
-
-
 def export(network: Record, shapes: list[Shape], format: str) -> tuple[bytes, list[str]]:
     """The file's contents, once they have agreed with pyth, and the lines of a report."""
     trial = Trial(network, shapes)
-    examples = trial.examples(2)
+    examples = trial.examples(3)
     import torch
-    from torch.export._patches import register_lstm_while_loop_decomposition
 
     module = pyth.torch7.to_module(network, library=torch)
     notes = []
     if any(isinstance(layer, Stateful) and layer.carries for layer in module.modules()):
         notes.append("Each call starts from a recurrent state of zeros")
     pyth.torch7.carry_state(module, False)
-    if trial.conversion.in_place.changes_results:
-        module.register_forward_pre_hook(_copy_inputs)
     tensors = [*module.parameters(), *module.buffers()]
     if narrows := format == "onnx" and any(x.dtype is torch.float64 for x in tensors):
         module.float()
@@ -160,8 +162,7 @@ def export(network: Record, shapes: list[Shape], format: str) -> tuple[bytes, li
         return list(map(torch.from_dlpack, cast))
 
     inputs, outputs, _ = examples[0]
-    any_length = register_lstm_while_loop_decomposition()  # or an LSTM is fixed to the example's
-    with _quietly("PyTorch's exporter cannot take this network"), any_length:
+    with _quietly("PyTorch's exporter cannot take this network"), _lstms_of_any_length():
         program = _trace(module, moved(inputs), shapes)
         data, run = _onnx(program, len(inputs), len(outputs)) if format == "onnx" else _pt2(program)
     runtime = "ONNX Runtime" if format == "onnx" else "PyTorch"

@@ -23,7 +23,6 @@ from pyth._serialization.pytorch.unpickler import global_name
 from pyth._serialization.source import Contents
 from pyth._serialization.tensors import Array, as_array, check_expansion, contiguous_chunks
 from pyth._serialization.traversal import Paths, is_container
-from pyth.torch7._conversion import only_network
 from pyth.torch7._structure import MAX_LAYERS, find_networks
 
 _MAX_DEPTH = 16
@@ -210,7 +209,7 @@ def _tables(root: Any) -> dict[int, list[str]]:
 
 def _print_shapes(root: Any, options: argparse.Namespace) -> None:
     """If a layer fails, the table still has the shapes up to it."""
-    _, network = only_network(root, "pick one with --key", options.key or "")
+    _, network = selection.only_network_in(root, options)
     trial = Trial(network, options.input_shape)
     try:
         (example,) = trial.examples(1)

@@ -10,12 +10,12 @@ from typing import Any
 import pyth
 from pyth._cli.terminal import printable
 from pyth._serialization.objects import Record
-from pyth._serialization.t7.settings import axes, defaults, settings
+from pyth._serialization.t7.settings import axes, defaults, is_set, settings, sums_windows
 from pyth.torch7._structure import ESTIMATORS, RNN_CELLS, Structure, join
 from pyth.torch7._weights import Weights
 
 _MAX_SETTINGS = 16
-_MAX_ITEMS = 6
+_MAX_ITEMS = 8
 _MAX_COLUMN = 60
 # Layers in their own right, which Torch7 built from others.
 _COMPOSITES = (
@@ -27,11 +27,12 @@ _SIZES = (
     *(("nInputPlane", "nOutputPlane"), ("inputFrameSize", "outputFrameSize")),
     *(("inputSize", "outputSize"), ("inputsize", "outputsize"), ("input_dim", "hidden_dim")),
 )
+_OF_EVERY_LAYER = "train", "_type"
 # Fields that the last call left behind, or that say nothing about the result.
 _UNINFORMATIVE = re.compile(
     r"_(?!remember).*|train|step|verbose|padding|p[THW]|numElements|nelement|batchsize|[io]Size"
     r"|prev_N|rmInSharedClones|copiedInput|recompute_backward|algorithm|nDim|.*_offset|dpnn_.*"
-    r"|.*_to_.*|shared.*|[fb]\w?mode|momentum|affine|flag|id"
+    r"|.*_to_.*|shared.*|[fb]\w?mode|momentum|affine|flag|id|divide|v2"
 )
 
 
@@ -68,17 +69,31 @@ def _settings(record: Record, weights: Weights) -> list[str]:
             shown += [] if is_usual else [f"{label} {sizes}"]
     if "weight" in entries and "bias" not in entries and re.search("Linear$|Conv", record.name):
         shown.append("no bias")
+    shown += ["sums"] * sums_windows(record)
+    if record.name.endswith("Dropout") and record.name != "nn.TotalDropout":
+        shown += ["scales in evaluation"] * (not is_set(fields.get("v2")))
     others = sorted(
         name[:40] if value is True else f"{name[:40]}={text}"
         for name, value in fields.items()
         if (text := _value(value)) and _is_informative(name, value, usual)
     )
-    return shown + others[:_MAX_SETTINGS] + ["..."] * (len(others) > _MAX_SETTINGS)
+    return shown + others
+
+
+def _unknown_fields(record: Record, weights: Weights) -> list[str]:
+    """Any of them may matter."""
+    tensors = [
+        f"{name[:40]} {_joined(x.value.shape)}" for name, x in weights.entries(record).items()
+    ]
+    values = {
+        name: _value(x) for name, x in settings(record).items() if name not in _OF_EVERY_LAYER
+    }
+    return ["unknown class", *tensors, *sorted(f"{k[:40]}={x}" for k, x in values.items() if x)]
 
 
 def _is_informative(name: str, value: Any, usual: dict[str, Any]) -> bool:
     is_stale = isinstance(value, pyth.Storage) and name in ("inputSize", "outputSize")
-    is_usual = value == usual[name] if name in usual else value is False
+    is_usual = value == usual[name] if name in usual else value is False and name != "batchMode"
     return not (is_stale or is_usual or _UNINFORMATIVE.fullmatch(name[:80]))
 
 
@@ -112,6 +127,13 @@ class LayerTable:
         self.structure, self.weights, self.outputs = structure, Weights(structure), outputs
         self._uses = Counter[int]()
 
+    def _notes(self, record: Record) -> list[str]:
+        if (merges := self.structure.time_views.get(id(record))) is not None:
+            return [f"{'merges' if merges else 'separates'} batch and time"]
+        describe = _settings if record.name in self.structure.known else _unknown_fields
+        notes = describe(record, self.weights)
+        return notes[:_MAX_SETTINGS] + ["more in --fields"] * (len(notes) > _MAX_SETTINGS)
+
     def _rows(self, record: Record, path: str, start: str, source: str) -> Iterator[list[str]]:
         structure, key = self.structure, id(record)
         self._uses[key] += 1
@@ -120,14 +142,13 @@ class LayerTable:
         if is_repeat := self._uses[key] > 1:
             notes = [f"the same as {structure.paths[key][-200:]}"]
         else:
-            notes = _settings(record, self.weights) + [f"returns {sources.get('')}"] * bool(sources)
-        notes += ["unknown class"] * (record.name not in structure.known)
+            notes = self._notes(record) + [f"returns {sources.get('')}"] * bool(sources)
         count = self.weights.count(structure.below(record))
         yield [
             start + record.name[:80],
             _shapes(shapes[-1]) if shapes else "",
             f"{count:,}" if count else "",
-            ", ".join([f"from {source};"] * bool(source) + notes).replace(";,", ";").rstrip(";"),
+            "; ".join(filter(None, [source and f"from {source}", ", ".join(notes)])),
         ]
         if not is_repeat and record.name not in _COMPOSITES:
             indent, previous = " " * (len(start) - len(start.lstrip(" ")) + 2), ""

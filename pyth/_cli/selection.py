@@ -12,7 +12,7 @@ from pyth._cli.trial import Shape
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.t7.layers import is_module
 from pyth._serialization.traversal import children, is_container
-from pyth.torch7._conversion import builders_for
+from pyth.torch7._conversion import builders_for, only_network
 from pyth.torch7._structure import Structure, listed
 
 
@@ -38,6 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def structure_of(network: Record) -> Structure:
     return Structure(network, builders_for(pyth)[1])
+
+
+def only_network_in(root: Any, options: argparse.Namespace) -> tuple[str, Record]:
+    return only_network(root, "pick one with --key", options.key or "")
 
 
 def _members(value: Any) -> dict[str, Any]:

@@ -19,9 +19,11 @@ Shapes = list[tuple[int, ...]]
 Outputs = dict[int, list[Any]]  # by the id of a record, the shapes of its result in each call
 Choice = TypeVar("Choice")
 
-# What is tried for a `?`. A size that shrinks to 1 inside the network would be fixed by exporters.
-_IMAGE_SIZES = 224, 237, 256, 512, 64, 32
-_LENGTHS = 12, 17, 64, 256, 1024
+# What is tried for `?`: the first dimension, and others in turn. The first choice is large, since
+# exporters fix a size that shrinks to 1. The next are far off, to differ even after pooling.
+_IMAGE_SIZES = (2, 224, 224), (3, 333, 411), (2, 160, 96), (3, 256, 256), (2, 512, 768), (3, 32, 32)
+_LENGTHS = (2, 12, 12), (3, 45, 45), (5, 26, 26), (2, 256, 256), (3, 1024, 1024)
+_NO_BATCH = (12, 12, 12), (45, 45, 45), (256, 256, 256)
 
 
 def flattened(value: Any) -> list[Any]:
@@ -98,7 +100,7 @@ class Trial:
                     hooks.callback(layer.register_forward_hook(leave).remove)
             try:
                 return Example(inputs, flattened(self.module(as_input(inputs))), outputs)
-            except LAYER_ERRORS as error:
+            except (*LAYER_ERRORS, MemoryError) as error:
                 given = f"with input of shape {spelled(x.shape for x in inputs)}"
                 place = self.conversion.structure.locate(running[-1])
                 raise Failure(f"{given}, {place} fails: {error}", outputs) from error
@@ -158,14 +160,13 @@ class Trial:
 
     def _choices(self) -> Iterator[Shapes]:
         is_image = any(shape[1:].count(None) > 1 for shape in self.shapes)
-        pairs = [(2 + i % 2, n) for i, n in enumerate(_IMAGE_SIZES if is_image else _LENGTHS)]
-        pairs += [(n, n) for n in _LENGTHS]  # the first dimension need not be a batch
+        choices = _IMAGE_SIZES if is_image else _LENGTHS + _NO_BATCH
         filled = (
             tuple(
-                tuple(size or (other if dim else first) for dim, size in enumerate(shape))
+                tuple(size or (others[dim % 2] if dim else first) for dim, size in enumerate(shape))
                 for shape in self.shapes
             )
-            for first, other in pairs
+            for first, *others in choices
         )
         return map(list, dict.fromkeys(filled))
 
@@ -176,7 +177,8 @@ class Trial:
             for example in islice(_successes(self._with_shapes, self._choices()), count):
                 found.append(example)
         except Failure as failure:
-            if found:
+            if not found:
+                raise
+            if len(found) == 1:
                 raise ValueError(f"a size marked ? cannot vary: {failure}") from None
-            raise
         return found

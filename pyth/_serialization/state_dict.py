@@ -84,7 +84,7 @@ def _as_native(value: Any) -> Any:
     return pyth.load(io.BytesIO(pickle.dumps(value)))
 
 
-def _view_key(tensor: Any) -> Any:
+def view_key(tensor: Any) -> Any:
     if not isinstance(tensor, pyth.Tensor) or is_sparse_or_quantized(tensor):
         return id(tensor)
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
@@ -130,9 +130,9 @@ class StateDict:
     def add(self, value: Any, *labels: str) -> None:
         self.sources.add(id(value))
         if self.seen_views is not None:
-            if _view_key(value) in self.seen_views:
+            if view_key(value) in self.seen_views:
                 return
-            self.seen_views.add(_view_key(value))
+            self.seen_views.add(view_key(value))
         self.entries.append((self.names.join(*labels), value))
 
     def repeat(self, container: Any, label: str) -> None:
@@ -172,7 +172,7 @@ class StateDict:
         elif is_container(root):
             self.traverse(root, self.state_of(root))
         if self.deferred:
-            self.seen_views = {_view_key(value) for _, value in self.entries}
+            self.seen_views = {view_key(value) for _, value in self.entries}
             self.traverse(self.deferred, iter(self.deferred))
 
 

@@ -47,23 +47,26 @@ class Conversion:
             for layer in self.structure.layers
             if "Unpool" in layer.name
         }
-        self.modules: dict[Hashable, Any] = {}  # by the id of a record, or of what they share
+        self.modules: dict[int, Any] = {}  # by the id of a record
+        self.derived: dict[Hashable, Any] = {}
         self._unfinished: set[int] = set()
         self._failure: Exception | None = None  # which already names its layer
         self.module = self.convert(root, root).eval()
 
+    def _is_unknown(self, record: Record) -> bool:
+        return record.name not in self.builders and record.name not in self.supplied
+
     def _check_classes(self, root: Record) -> None:
         """A function in `layers` decides whether the layers inside its class are needed."""
-        paths: dict[str, list[str]] = {}
-        for record in self.structure.below(root, opaque=self.supplied):
-            if record.name not in self.builders and record.name not in self.supplied:
+        if any(map(self._is_unknown, self.structure.below(root, opaque=self.supplied))):
+            paths: dict[str, list[str]] = {}
+            for record in filter(self._is_unknown, self.structure.layers):
                 path = self.structure.paths[id(record)][-200:]
                 paths.setdefault(record.name, []).append(repr(path) if path else "the top")
-        if paths:
             found = "; ".join(f"{name!r:.80} at {listed(paths[name])}" for name in paths)
             kind = "class" if len(paths) == 1 else "classes"
             raise FormatError(
-                f"unknown {kind} {found}. Supply the missing code in to_module's `layers`"
+                f"unknown {kind} {found}. In Python, to_module's `layers` can supply such a class"
             )
 
     def convert(self, record: Any, parent: Record) -> Any:
@@ -136,10 +139,14 @@ def to_module(record: Any, *, library: Any = pyth, layers: Builders | None = Non
     from 1. Its weights are copies. `layers` maps the name of a class to a function that turns a
     `SavedLayer` into a module. A class that is in neither place raises `FormatError`.
     """
-    if layers is not None and not (
-        isinstance(layers, Mapping) and all(map(callable, layers.values()))
-    ):
+    if not isinstance(layers, (Mapping, type(None))):
         raise TypeError(f"to_module: layers must map class names to functions, got {layers!r:.80}")
+    for name, function in (layers or {}).items():
+        if not callable(function) or hasattr(type(function), "forward"):
+            raise TypeError(
+                f"to_module: layers[{name!r}] must be a function that takes the saved layer and "
+                f"returns a module, got {function!r:.80}"
+            )
     try:
         _, network = only_network(record, "pass one of them")
     except (TypeError, ValueError) as error:

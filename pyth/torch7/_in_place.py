@@ -12,7 +12,7 @@ from enum import IntEnum
 
 from pyth._serialization.objects import Record
 from pyth._serialization.t7.settings import is_set
-from pyth.torch7._structure import RNN_CELLS, Structure
+from pyth.torch7._structure import BRANCHING, RNN_CELLS, SIDE_BY_SIDE, Structure
 
 
 class Memory(IntEnum):
@@ -39,8 +39,6 @@ _VIEWS = re.compile(
     r"|L1Penalty|PrintSize|TotalDropout|TotalVariation|ZeroGrad|Sequential"
     r"|(Split|Select|Narrow|Flatten|Zip|Reverse)Table)"
 )
-_BRANCHING = ("nn.ConcatTable", "nn.Concat", "nn.DepthConcat")
-_SIDE_BY_SIDE = ("nn.ParallelTable", "nn.Parallel")
 # They keep their results as state, or return one tensor several times.
 _SHARING = (*RNN_CELLS, "nn.Recurrent", "nn.ZipTableOneToMany")
 
@@ -49,13 +47,25 @@ class InPlace:
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
         self._uses: dict[int, set[Memory]] = {}
+        self._visible_writes = 0
+        # By container and position among its values, who needed it in the uses that matter.
+        self._written: dict[int, dict[int, set[Memory]]] = {}
         self._follow(structure.root, [Memory.SAVED])
-        # If not, nothing can tell a view from a copy.
-        self.changes_results = any(max(uses) >= Memory.SHARED for uses in self._uses.values())
+        self.changes_results = self._visible_writes > 0  # or nothing can tell a view from a copy
 
     def is_kept(self, record: Record) -> bool:
         uses = self._uses.get(id(record), {Memory.SAVED})
         return max(uses) >= Memory.SHARED or uses == {Memory.FREE}
+
+    def needs_copy(self, container: Record, position: int = 0) -> bool:
+        """Whether its branches must write to a copy of a value, which is needed elsewhere."""
+        uses = self._written.get(id(container), {}).get(position, ())
+        return max(uses, default=Memory.FREE) == Memory.SAVED
+
+    def _note_writes(self, container: Record, values: dict[int, Memory], before: int) -> None:
+        for position, memory in values.items():
+            if self._visible_writes > before or memory >= Memory.SHARED:
+                self._written.setdefault(id(container), {}).setdefault(position, set()).add(memory)
 
     def _follow(self, record: Record, given: list[Memory]) -> list[Memory]:
         """From what holds for each entry of its input, or for all, the same for its result."""
@@ -64,6 +74,7 @@ class InPlace:
         if _IN_PLACE.fullmatch(name) and is_set(record.fields.get("inplace")):
             written = given[0] if name == "nn.CAddTable" and given else worst
             self._uses.setdefault(id(record), set()).add(written)
+            self._visible_writes += written >= Memory.SHARED
             is_free = name == "nn.CAddTable" and written < Memory.SHARED
             return [Memory.FREE if is_free else max(written, Memory.SAVED)]
         if name == "nn.gModule":
@@ -72,14 +83,14 @@ class InPlace:
             for part in parts:
                 self._follow(part, [Memory.HELD])
             return [Memory.HELD]
-        if name in _BRANCHING or name in _SIDE_BY_SIDE:
-            passed = max(worst, Memory.SHARED if name in _BRANCHING else Memory.SAVED)
-            results = [max(self._follow(part, [passed]), default=passed) for part in parts]
-            if worst < Memory.SHARED:
-                # The branches have run, so now only their results hold the input.
-                holders = Memory.SAVED if results.count(Memory.SHARED) == 1 else Memory.HELD
-                results = [holders if each == Memory.SHARED else each for each in results]
+        if name in BRANCHING:
+            results = self._follow_branches(record, parts, worst)
             return [Memory.FREE] if _FREE.fullmatch(name) else results
+        if name in SIDE_BY_SIDE:
+            return [
+                max([*self._follow(part, [max(worst, Memory.SAVED)]), Memory.FREE])
+                for part in parts
+            ]
         if parts:
             for part in parts:
                 given = self._follow(part, given if name == "nn.Sequential" else [worst])
@@ -89,12 +100,35 @@ class InPlace:
             return [max(worst, Memory.SAVED)]
         return [Memory.FREE if _FREE.fullmatch(name) else Memory.SAVED]
 
+    def _follow_branches(self, record: Record, parts: list[Record], given: Memory) -> list[Memory]:
+        results, before = list[Memory](), self._visible_writes
+        for number, part in enumerate(parts, 1):
+            is_alone = number == len(parts) and all(each < Memory.SHARED for each in results)
+            passed = max(given, Memory.SAVED if is_alone else Memory.SHARED)
+            results.append(max(self._follow(part, [passed]), default=passed))
+        self._note_writes(record, {0: given}, before)
+        if given >= Memory.SHARED:
+            return results
+        # The branches have run, so now only their results hold the input.
+        holders = sum(each >= Memory.SHARED for each in results)
+        left = Memory.SAVED if holders == 1 else Memory.HELD
+        return [left if each == Memory.SHARED else each for each in results]
+
     def _follow_graph(self, graph: Record, given: Memory) -> Memory:
         nodes, layers = self.structure.graphs[id(graph)], dict(self.structure.parts[id(graph)])
         readers = Counter(position for node in nodes for position in node.arguments)
-        values = [given]
+        forks = {position for position, count in readers.items() if count > 1}
+        values, aliased, before = [given], set[int](), self._visible_writes
         for node in nodes:
-            passed = [Memory.HELD if readers[at] > 1 else values[at] for at in node.arguments]
+            passed = []
+            for at in node.arguments:
+                is_alone = readers[at] == 1 and at not in aliased
+                own = max(values[at], Memory.SAVED) if at in forks else values[at]
+                passed.append(own if is_alone else Memory.HELD)
             result = passed if node.name is None else self._follow(layers[node.name], passed)
             values.append(max(result, default=Memory.SAVED))
+            readers.subtract(node.arguments)
+            if values[-1] >= Memory.SHARED:
+                aliased.update(node.arguments)
+        self._note_writes(graph, {at: values[at] for at in forks}, before)
         return values[-1]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 import pyth
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.t7.settings import axes, is_set, settings
+from pyth.torch7._dtypes import output_dtype
 from pyth.torch7._weights import Entry
 
 if TYPE_CHECKING:
@@ -88,7 +90,10 @@ class Source(SavedLayer):
         return _as_integer(self.required(name), name)
 
     def optional(self, name: str) -> int | None:
-        return self.integer(name) if self.flag(name) else None
+        """Lua programs also said "no limit" with `math.huge`."""
+        value = self.fields.get(name)
+        is_huge = isinstance(value, float) and value == math.inf
+        return self.integer(name) if is_set(value) and not is_huge else None
 
     def position(self, name: str) -> int:
         """A dimension or an index, counted from 0. A negative one stays as it is."""
@@ -109,7 +114,7 @@ class Source(SavedLayer):
     def shape(self, name: str, rank: int | None = None) -> tuple[int, ...]:
         if not self.has_tensor(name):
             raise FormatError(f"it has no tensor `{name}`")
-        shape = tuple(self._entries()[name].value.shape)
+        shape = tuple(self._entries()[name].checked().shape)
         if rank not in (None, len(shape)):
             raise FormatError(f"its `{name}` must have {rank} dimensions, got shape {shape}")
         return shape
@@ -135,19 +140,19 @@ class Source(SavedLayer):
             modules[name] = self.convert(part)
         return modules
 
-    def empty_like(self, name: str) -> Any:
-        """An empty tensor of the type of a field's. As a buffer, it follows the module's casts."""
-        found = self.fields.get(name)
-        dtype = found.dtype if isinstance(found, pyth.Tensor) else self.tensor_type("_type")
-        return self.empty(self._conversion.weights.dtype(self._record, dtype))
-
-    def empty(self, dtype: pyth.dtype) -> Any:
+    def empty(self, record: Record, saved: pyth.dtype) -> Any:
+        """An empty tensor of a layer's dtype. As a buffer, it follows the module's casts."""
+        dtype = self._conversion.weights.dtypes.of(record, saved)
         return self.library.empty(0, dtype=getattr(self.library, dtype._name))
 
-    def tensor_type(self, name: str) -> pyth.dtype:
-        """The float dtype that a field names, as in "torch.CudaDoubleTensor"."""
-        found = self.fields.get(name)
-        return pyth.float64 if isinstance(found, str) and "Double" in found else pyth.float32
+    def empty_output(self) -> Any:
+        return self.empty(self._record, output_dtype(self._record))
+
+    def shared(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """What is made from a shared tensor is shared too."""
+        if key not in self._conversion.derived:
+            self._conversion.derived[key] = make()
+        return self._conversion.derived[key]
 
     @property
     def is_in_place(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -9,11 +10,15 @@ from typing import Any
 SEQUENCE: ContextVar[dict[Any, Any] | None] = ContextVar("sequence", default=None)
 
 
+def _converted(state: Any, function: Callable[[Any], Any]) -> Any:
+    if isinstance(state, (list, tuple)):
+        return [_converted(part, function) for part in state]
+    return None if state is None else function(state)
+
+
 def detached(state: Any) -> Any:
     """Gradients stop at the start of a call, as in truncated backpropagation through time."""
-    if isinstance(state, (list, tuple)):
-        return [detached(part) for part in state]
-    return None if state is None else state.detach()
+    return _converted(state, lambda tensor: tensor.detach())
 
 
 class Stateful:
@@ -26,6 +31,11 @@ class Stateful:
     @property
     def carries(self) -> bool:
         return self.carries_in_training if self.training else self.carries_in_evaluation
+
+    def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> Any:
+        """The state follows the module to another dtype or device."""
+        self.state = _converted(self.state, fn)
+        return super()._apply(fn, recurse)  # type: ignore[misc]
 
 
 def _stateful(module: Any, function: str) -> list[Stateful]:

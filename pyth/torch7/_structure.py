@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import keyword
 import re
 from collections import deque
 from collections.abc import Container, Mapping
 from itertools import count, islice, takewhile
 from typing import Any, NamedTuple
 
+import pyth
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.t7.layers import has_fields, is_module
 from pyth._serialization.traversal import children, is_container
@@ -20,6 +22,8 @@ _MAX_SEARCHED = 200
 Parts = list[tuple[str, Record]]
 
 RNN_CELLS = ("nn.LSTM", "nn.FastLSTM", "nn.GRU", "nn.Recurrence")
+BRANCHING = ("nn.ConcatTable", "nn.Concat", "nn.DepthConcat")  # each part gets the whole input
+SIDE_BY_SIDE = ("nn.ParallelTable", "nn.Parallel")
 # Their parts are fixed filters, which Torch7 never trained.
 ESTIMATORS = {
     "nn.SpatialSubtractiveNormalization": "meanestimator",
@@ -38,6 +42,17 @@ _PART_FIELDS = ESTIMATORS | {
 }
 # The rest of their `modules` are clones of the first.
 _CLONING = ("nn.MapTable", "nn.DataParallelTable")
+# torch-rnn's views, by whether they merge batch and time. Their sizes are those of the last batch.
+_TIME_VIEWS = {
+    True: ("view1", "view_in", "bn_view_in"),
+    False: ("view2", "view_out", "bn_view_out"),
+}
+# A graph's own attributes, and those that PyTorch's modules and traced modules have beyond pyth's.
+_RESERVED = re.compile(
+    r"read|steps|input_count|training|T_destination|dump_patches|ipu|mtia|xpu|code|graph|meta"
+    r"|shape_env|recompile|to_folder|print_readable|range_constraints|validate_inputs"
+    r"|add_submodule|delete_submodule|delete_all_unused_submodules"
+)
 
 
 def located(record: Record, path: str) -> str:
@@ -97,11 +112,13 @@ def _node_name(data: Mapping[Any, Any], taken: Container[str], number: int) -> s
     """Its own name if it has one, as far as that can be an attribute of a module."""
     notes = data.get("annotations")
     name = notes.get("name") if isinstance(notes, Mapping) else None
-    if not isinstance(name, str) or not name or name.isdigit():
+    if not isinstance(name, str) or not name or name.strip().isdigit():
         return str(number)
     # PyTorch's exporters write names into source code, unescaped.
-    name = re.sub(r"[^A-Za-z0-9_ /-]", "_", name[:200])
+    name = re.sub(r"[^A-Za-z0-9_ /-]", "_", name[:200].strip()) or "_"
     name = f"node{name}" if name[0] == "_" else name
+    if keyword.iskeyword(name) or _RESERVED.fullmatch(name) or hasattr(pyth.nn.Module, name):
+        name += "_"
     while name in taken:
         name = f"{name}_{number}"
     return name
@@ -144,8 +161,9 @@ def _parts(record: Record, is_known: bool) -> Parts:
         return list(children(modules[:1] if record.name in _CLONING else modules))
     if isinstance(modules, Mapping) and modules:
         raise FormatError("its `modules` are not numbered from 1 without gaps")
-    if is_module(record.fields.get("module")):
-        return [("0", record["module"])]
+    wrapped = record.fields.get("classifier" if record.name == "nn.SpatialClassifier" else "module")
+    if isinstance(wrapped, Record) and is_module(wrapped):
+        return [("0", wrapped)]
     return [] if is_known else _held(record)
 
 
@@ -169,6 +187,7 @@ class Structure:
         self.paths: dict[int, str] = {}
         self.parts: dict[int, Parts] = {}
         self.graphs: dict[int, list[Node]] = {}
+        self.time_views: dict[int, bool] = {}
         self._extents: dict[int, tuple[int, int]] = {}
         _, self.size = self.add(root, "")
 
@@ -201,6 +220,8 @@ class Structure:
         try:
             if not has_fields(record):
                 raise FormatError("it has no table of fields")
+            if record.name in ("nn.LanguageModel", "nn.TemporalAdapter"):
+                self._note_time_views(record)
             if record.name != "nn.gModule":
                 parts = _parts(record, record.name in self.known)
                 if record.name in self.known or "modules" in record:
@@ -211,6 +232,12 @@ class Structure:
             return parts
         except FormatError as error:
             raise FormatError(f"{self.locate(record)}: {error}") from None
+
+    def _note_time_views(self, record: Record) -> None:
+        for merges, names in _TIME_VIEWS.items():
+            for found in map(record.fields.get, names):
+                views = found if isinstance(found, list) else [found]
+                self.time_views.update((id(x), merges) for x in views if isinstance(x, Record))
 
     def locate(self, record: Record) -> str:
         return located(record, self.paths[id(record)])

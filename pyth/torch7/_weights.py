@@ -10,29 +10,30 @@ from pyth import Tensor
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.t7 import layers
 from pyth._serialization.tensors import is_sparse_or_quantized, overlapping_ranges
+from pyth.torch7._dtypes import Dtypes
 from pyth.torch7._structure import ESTIMATORS, Structure
 
-CASTS = ("nn.Copy", "nn.Convert", "nn.DontCast")
 TRANSPOSED = "transposed_weight"
-
-
-def _runnable(dtype: pyth.dtype) -> pyth.dtype:
-    """Torch7 computed in half precision only on a GPU."""
-    return pyth.float32 if dtype is pyth.float16 else dtype
+_MAX_EXPANSION = 2**16  # elements that a copy may have beyond those in the file
 
 
 class Entry:
     """A tensor of a layer, in PyTorch's layout. Equal keys mean the same tensor."""
 
     def __init__(self, value: Tensor, source: Tensor, is_parameter: bool) -> None:
-        if is_sparse_or_quantized(value) or source.numel() > len(source.storage()):
-            raise FormatError(f"a tensor of shape {tuple(value.shape)} is not dense")
         self.value, self.source, self.is_parameter = value.detach(), source, is_parameter
 
     @property
     def key(self) -> Hashable:
         steps = zip(self.value.shape, self.value.stride(), strict=True)
         return self.source.data_ptr(), *((size, step * (size > 1)) for size, step in steps)
+
+    def checked(self) -> Tensor:
+        """Its value, if that is safe to copy."""
+        if self.value.numel() > (stored := len(self.source.storage())) + _MAX_EXPANSION:
+            shape = tuple(self.value.shape)
+            raise FormatError(f"a tensor of shape {shape} is expanded from {stored} elements")
+        return self.value
 
     def reshaped(self, shape: tuple[int, ...]) -> Entry:
         return Entry(self.value.reshape(shape), self.source, self.is_parameter)
@@ -45,7 +46,6 @@ class Weights:
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
         self._entries: dict[int, dict[str, Entry]] = {}
-        self._dtypes: dict[int, pyth.dtype] = {}
         self._copies: dict[Hashable, Any] = {}
         self._ranges: dict[Hashable, Tensor] = {}
         estimators = [record for record in structure.layers if record.name in ESTIMATORS]
@@ -53,7 +53,7 @@ class Weights:
         for record in structure.layers:
             self.entries(record)
         self._tie_transposes()
-        self._choose_dtypes()
+        self.dtypes = Dtypes(structure, self._saved_dtypes)
         self._find_overlaps()
 
     def entries(self, record: Record) -> dict[str, Entry]:
@@ -63,6 +63,7 @@ class Weights:
                 found = self._entries[id(record)] = {
                     name: Entry(value, source, is_trained and layers.is_parameter(record, name))
                     for name, value, source in layers.parameters_and_buffers(record)
+                    if not is_sparse_or_quantized(value)
                 }
             except FormatError as error:
                 raise FormatError(f"{self.structure.locate(record)}: {error}") from None
@@ -91,19 +92,10 @@ class Weights:
                     entries[TRANSPOSED] = turned
                     del entries["weight"]
 
-    def _choose_dtypes(self) -> None:
-        """From one cast to the next, all weights get one dtype: float32 where they are mixed."""
-        runs: list[list[Record]] = [[]]
-        for record in self.structure.layers:
-            if record.name in CASTS:
-                runs.append([])
-            else:
-                runs[-1].append(record)
-        for run in runs:
-            found = {_runnable(entry.value.dtype) for entry in self.parameters(run)}
-            if found := {dtype for dtype in found if dtype.is_floating_point}:
-                dtype = pyth.float64 if found == {pyth.float64} else pyth.float32
-                self._dtypes.update((id(record), dtype) for record in run)
+    def _saved_dtypes(self, record: Record) -> list[pyth.dtype]:
+        """Of its weights, fixed ones too. A table of connections, say, may have any type."""
+        entries = self.entries(record).items()
+        return [x.value.dtype for name, x in entries if x.is_parameter or name == "weight"]
 
     def _find_overlaps(self) -> None:
         """Different views of the same elements get views of one copy of their range."""
@@ -114,11 +106,8 @@ class Weights:
             memory = lowest.as_strided([(end - first) // lowest.itemsize], [1])
             self._ranges.update((entries[int(number)].key, memory) for number in numbers)
 
-    def dtype(self, record: Record, saved: pyth.dtype) -> pyth.dtype:
-        return self._dtypes.get(id(record), _runnable(saved)) if saved.is_floating_point else saved
-
     def copy(self, library: Any, record: Record, entry: Entry, as_parameter: bool) -> Any:
-        value, dtype = entry.value, self.dtype(record, entry.value.dtype)
+        value, dtype = entry.checked(), self.dtypes.of(record, entry.value.dtype)
         key = entry.key, dtype, as_parameter
         if key not in self._copies:
             if (memory := self._ranges.get(entry.key)) is None:

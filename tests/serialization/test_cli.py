@@ -18,7 +18,7 @@ from pyth._cli import terminal
 
 
 def test_the_tree_shows_classes_fields_and_shapes(made, command):
-    lines = command("inspect", made / "cuda_model.t7").out.splitlines()
+    lines = command("inspect", made / "cuda_model.t7", "--fields").out.splitlines()
     assert lines[0].endswith("t7-binary, 2.37 kB, 16 tensors")
     assert lines[1] == "nn.Sequential"
     assert "    0: cudnn.SpatialConvolution" in lines

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.pytorch import import_peer, import_torch
-from support.torch7 import assert_agrees, case, flat, layer, moved, recorded
+from support.torch7 import assert_agrees, case, flat, graph, layer, moved, recorded
 
 import pyth
 from pyth._cli import exporters
@@ -126,3 +126,35 @@ def test_refusals_take_one_line(record, name, shapes, message, convert):
 def test_missing_packages_are_named(convert, monkeypatch):
     monkeypatch.setattr(exporters, "find_spec", lambda name: None if name == "onnxscript" else name)
     assert "needs onnxscript: pip install" in convert(layer("Exp"), "m.onnx", "3").error
+
+
+POOL = layer("SpatialMaxPooling", kH=2, kW=2, dH=2, dW=2)
+
+
+def test_a_window_that_the_exporter_fixes_is_noticed(convert):
+    record = layer("Sequential", *[POOL] * 4, layer("SpatialAdaptiveAveragePooling", H=2, W=2))
+    assert "nothing was written" in convert(record, "m.onnx", "1,1,?,?").error
+
+
+def test_depth_concat_pads_at_any_size(convert):
+    coarse = layer("Sequential", POOL, layer("SpatialUpSamplingNearest", scale_factor=2))
+    record = layer("DepthConcat", layer("Identity"), coarse, dimension=2)
+    (found,) = run_onnx(convert(record, "m.onnx", "1,1,?,?").path, pyth.ones(1, 1, 5, 6))
+    assert found[0, 1].tolist() == [[1] * 6] * 4 + [[0] * 6]
+
+
+def test_nodes_of_any_name_are_exported(convert):
+    traced = torch.export.export(torch.nn.ReLU(), (torch.ones(1),)).module()
+    names = [name for name in dir(traced) if name[0] != "_"] + ["a b/c-d", "if", "3x", " "]
+    nodes = [
+        ({"module": layer("Add", bias=pyth.ones(1)), "annotations": {"name": name}}, number)
+        for number, name in enumerate(names)
+    ]
+    path = convert(graph(*nodes), "m.pt2", "1").path
+    assert torch.export.load(path).module()(torch.zeros(1)).item() == len(names)
+
+
+def test_a_key_leaves_the_rest_of_a_flat_storage_behind(convert):
+    record = case("parameters flattened into one storage")["module"]
+    weights = pyth.load(convert(record, "m.pt", options=["--key", "0"]).path)
+    assert [len(x.storage()) for x in weights.values()] == [x.numel() for x in weights.values()]

@@ -108,6 +108,7 @@ def test_random_networks(library):
 
 
 RELU, ADD = layer("ReLU", inplace=True), layer("CAddTable", inplace=True)
+SHIFT = layer("AddConstant", constant_scalar=1, inplace=True)
 DENSE = layer("Linear", weight=pyth.eye(3).double())
 
 
@@ -117,10 +118,22 @@ DENSE = layer("Linear", weight=pyth.eye(3).double())
         ([layer("Tanh"), RELU], lambda x: x.tanh().relu()),
         ([layer("ConcatTable", layer("Identity"), DENSE), ADD], lambda x: 2 * x),
         ([layer("ConcatTable", layer("Exp"), layer("Identity")), ADD], lambda x: x.exp() + x),
+        (
+            [layer("ConcatTable", DENSE, layer("Sequential", RELU, DENSE)), ADD],
+            lambda x: x + x.relu(),
+        ),
+        (
+            [layer("Exp"), layer("ConcatTable", SHIFT, layer("Identity")), ADD],
+            lambda x: 2 * x.exp(),
+        ),
+        (
+            [layer("Exp"), graph(({}, 0), ({"module": SHIFT}, 1), ({"module": ADD}, 2, 1))],
+            lambda x: 2 * x.exp(),
+        ),
         ([RELU, layer("MulConstant", constant_scalar=-2, inplace=True)], lambda x: -2 * x.relu()),
     ],
 )
-def test_a_write_that_nothing_sees_spares_autograd_and_the_input(layers, expected, library):
+def test_a_write_spares_autograd_and_the_input(layers, expected, library):
     x = library.tensor([-1.0, 0.5, 2.0], dtype=library.float64, requires_grad=True)
     found = to_module(layer("Sequential", *layers), library=library)(x)
     assert x.tolist() == [-1, 0.5, 2]

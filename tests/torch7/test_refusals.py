@@ -121,7 +121,10 @@ def cyclic_graph():
         (lambda: layer("ELU", alpha="1"), "`alpha` must be a number, got '1'"),
         (lambda: layer("Select", dimension=0, index=1), "`dimension` is 0, but counts from 1"),
         (lambda: layer("Linear", weight=pyth.ones(2, 2), bias=pyth.ones(3)), r"\(2,\), got \(3,\)"),
-        (lambda: layer("Linear", weight=pyth.ones(1, 1).expand(10**6, 10**6)), "is not dense"),
+        (
+            lambda: layer("Linear", weight=pyth.ones(1, 1).expand(10**6, 10**6)),
+            "expanded from 1 elements",
+        ),
         (lambda: layer("SpatialCrossMapLRN", size=4), "odd `size`"),
         (lambda: layer("SpatialMaxUnpooling", pooling=layer("Abs")), "no earlier max pooling"),
     ],
@@ -160,6 +163,12 @@ def test_any_damaged_field_is_refused_or_ignored():
         ({"a": layer("Abs"), "b": [layer("Exp")]}, {}, ValueError, r"2 networks, at 'a', 'b\.0'"),
         (pyth.Record("torch.nn.Linear", {"_parameters": {}}), {}, TypeError, "weights_only=False"),
         (layer("Abs"), {"library": "torch"}, TypeError, "must be pyth or torch, got 'torch'"),
+        (
+            layer("Abs"),
+            {"layers": {"a": pyth.nn.Tanh()}},
+            TypeError,
+            r"layers\['a'\] must be a func",
+        ),
         (layer("Abs"), {"layers": ["nn.Abs"]}, TypeError, "must map class names to functions"),
     ],
 )
@@ -193,3 +202,21 @@ def test_pytorch_is_not_imported_unless_it_is_asked_for():
         print("torch" in sys.modules)
     """
     assert run_python(program).split() == ["2", "False"]
+
+
+def test_all_unknown_classes_in_a_supplied_container_are_named():
+    record = layer("my.Twice", layer("my.A"), layer("my.B"))
+    with pytest.raises(FormatError, match=r"'my\.A' at '0'; 'my\.B' at '1'"):
+        to_module(record, layers=supplied(pyth))
+
+
+def test_a_tensor_that_no_layer_reads_is_not_checked():
+    record = layer("Abs", mask=pyth.ones(1, 1).expand(10**6, 10**6))
+    assert to_module(record)(pyth.tensor([-2.0])).item() == 2
+
+
+def test_a_map_cannot_share_one_state_among_its_entries():
+    recording = case("FastLSTM one step")
+    module = to_module(layer("MapTable", recording["module"]))
+    with pytest.raises(NotImplementedError, match="cannot carry recurrent state"):
+        module([recording["input"]] * 2)

@@ -188,3 +188,41 @@ def test_graph_nodes_keep_their_names(library):
         *("6", "7", "steps_", "node_modules"),
     ]
     assert module(library.zeros(1)).item() == 1023
+
+
+@pytest.mark.parametrize("scale", [3, 25, 41])
+def test_nearest_upsampling_repeats_each_pixel(scale, library):
+    x = values(1, 1, 70)
+    found = run(layer("SpatialUpSamplingNearest", scale_factor=scale), x, library)
+    assert_agrees(found, x.repeat(scale, 1).repeat(scale, 2))
+
+
+def test_cudnns_average_pooling_always_divides(library):
+    x, record = values(1, 2, 2), layer("cudnn.SpatialAveragePooling", **window(2, 2, divide=False))
+    assert_agrees(run(record, x, library), x.mean(keepdims=True))
+
+
+def test_variants_that_projects_wrote_for_themselves(library):
+    x = values(1, 2, 3, 4)
+    assert_agrees(run(layer("LeakyReLU", negative_scale=0.1), x, library), np.maximum(x, x / 10))
+    found = run(layer("InstanceNormalization", affine=False, nOutput=2, eps=0.5), x, library)
+    mean, variance = x.mean((2, 3), keepdims=True), x.var((2, 3), keepdims=True)
+    assert_agrees(found, (x - mean) / np.sqrt(variance + 0.5))
+
+
+def test_joined_tensors_may_differ_in_trailing_ones(library):
+    x, y = values(2, 3), values(2, 4, 1, 1)
+    found = run(layer("JoinTable", dimension=2), [x, y], library)
+    assert_agrees(found, np.concatenate([x, y[..., 0, 0]], 1))
+
+
+def test_an_infinite_rank_never_means_a_batch(library):
+    x = values(2, 3)
+    assert_agrees(run(layer("Replicate", nfeatures=2, ndim=np.inf), x, library), np.stack([x, x]))
+
+
+def test_batch_normalization_without_a_bias(library):
+    x, (weight, mean) = values(2, 3), values(2, 3)
+    tensors = {"weight": weight, "running_mean": mean, "running_std": np.full(3, 0.5)}
+    record = layer("BatchNormalization", **{name: pyth.tensor(v) for name, v in tensors.items()})
+    assert_agrees(run(record, x, library), (x - mean) * 0.5 * weight)

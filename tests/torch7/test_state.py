@@ -86,6 +86,16 @@ def test_threads_share_a_module(name):
         assert_agrees(result, recording["output"])
 
 
+@pytest.mark.parametrize(("name", "dim"), [("LSTM", 1), ("Sequencer LSTM tensor", 0)])
+def test_state_follows_a_cast(name, dim, library):
+    recording = case(name)
+    module, x = to_module(recording["module"], library=library), moved(recording["input"], library)
+    carry_state(module)
+    first, rest = x.split([2, x.shape[dim] - 2], dim)
+    parts = [module(first), module.double()(rest.double()).float()]
+    assert_agrees(library.cat(parts, dim), recording["output"])
+
+
 def test_state_belongs_to_modules():
     with pytest.raises(TypeError, match="expected a module from to_module, got Record"):
         reset_state(case("LSTM")["module"])
@@ -103,6 +113,13 @@ def test_the_example_takes_the_likeliest_token(name, tmp_path):
     start = "".join(tokens[i - 1] for i in recording["input"][0].tolist())
     found = sampled(tmp_path / "cv.t7", "--start", start, "--length", "9", "--temperature", "0")
     assert found.strip()[:-8] == start + tokens[int(recording["output"][0, -1].argmax())]
+
+
+def test_the_example_splits_and_joins_bytes_and_escapes_control_codes(tmp_path):
+    record = copy.deepcopy(case("LanguageModel lstm")["module"])
+    record.idx_to_token[:3] = "\udcc3", "\udca9", "\x1b"
+    pyth.save({"model": record}, tmp_path / "cv.t7")
+    assert sampled(tmp_path / "cv.t7", "--start", "é\x1b", "--length", "0").strip() == "é\\x1b"
 
 
 @pytest.mark.skipif(not SHAKESPEARE.exists(), reason="the public files are not beside the checkout")

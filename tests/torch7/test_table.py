@@ -58,9 +58,10 @@ def test_a_graph_shows_its_wiring(inspect):
 
 def test_unknown_classes_and_their_text(inspect):
     record = layer("my.Odd\x1b[2J", net=layer("Abs"), note="a\nb", gradInput={})
+    record.fields.update(step=4, flag=False, mean=pyth.ones(2, 3), train=True)
     assert inspect({"model": record, "epoch": 7}).rows[3:] == [
         ["Layer", "Parameters", "Settings"],
-        ["my.Odd\\x1b[2J", 'note="a\\nb", unknown class'],
+        ["my.Odd\\x1b[2J", 'unknown class, mean 2x3, flag=false, note="a\\nb", step=4'],
         ["net: nn.Abs"],
         ["epoch: 7"],
     ]
@@ -87,3 +88,20 @@ def test_fields_are_shown_on_request_and_for_a_cycle(inspect):
     assert ["train: True"] in inspect(record, "--fields").rows
     record.modules.append(record)
     assert ["train: True"] in inspect(record).rows
+
+
+@pytest.mark.parametrize(
+    ("record", "settings"),
+    [
+        (layer("SpatialAveragePooling", kH=2, kW=3), "kernel 2x3, sums"),
+        (layer("SpatialAveragePooling", kH=2, kW=3, divide=True), "kernel 2x3"),
+        (layer("Dropout", p=0.5), "scales in evaluation, p=0.5"),
+        (layer("Dropout", p=0.5, v2=True), "p=0.5"),
+        (
+            layer("Reshape", size=pyth.LongStorage([2]), batchMode=False),
+            "batchMode=false, size=[2]",
+        ),
+    ],
+)
+def test_what_is_unusual_is_marked(record, settings, inspect):
+    assert inspect(record).rows[-1][-1] == settings

@@ -107,3 +107,51 @@ def test_fine_tuning_learns(library):
         optimizer.step()
     assert all(parameter.grad is not None for parameter in module.parameters())
     assert library.nn.functional.cross_entropy(module(x), labels).item() < 0.1
+
+
+SINGLE, DOUBLE = pyth.eye(2), pyth.eye(2, dtype=pyth.float64)
+
+
+def cast(like, name="Copy", **fields):
+    return layer(name, output=like.new_empty(0), **fields)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        [
+            linear(SINGLE),
+            layer("DontCast", linear(DOUBLE), castin=True, castout=True, moduleType="DoubleTensor"),
+            linear(SINGLE),
+        ],
+        [
+            layer("ConcatTable", layer("Sequential", cast(DOUBLE), linear(DOUBLE)), linear(SINGLE)),
+            layer(
+                "ParallelTable", layer("Sequential", linear(DOUBLE), cast(SINGLE)), linear(SINGLE)
+            ),
+            layer("CMaxTable"),
+        ],
+        [
+            cast(DOUBLE, "Convert", inputShape="b*", outputShape="b*"),
+            linear(DOUBLE),
+            linear(SINGLE),
+        ],
+    ],
+)
+def test_a_cast_reaches_only_the_layers_after_it(layers, library):
+    found = to_module(layer("Sequential", *layers), library=library)(library.tensor([2.0, 3.0]))
+    assert (found.tolist(), found.dtype) == ([2, 3], library.float32)
+
+
+def test_fixed_filters_count_in_a_mix(library):
+    recording = case("SpatialSubtractiveNormalization 2-D kernel single")
+    record = layer("Sequential", recording["module"], linear(pyth.eye(8, dtype=pyth.float64)))
+    found = to_module(record, library=library)(moved(recording["input"], library))
+    assert_agrees(found, recording["output"])
+
+
+def test_lstms_share_a_weight_without_their_biases():
+    first = case("LSTM")["module"]
+    second = pyth.Record(first.name, first.fields | {"bias": first.bias.clone()})
+    module = to_module(layer("ConcatTable", first, second))
+    assert count(module) == first.weight.numel() + 2 * first.bias.numel()

@@ -18,8 +18,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         prefix + axis: value for prefix, value in _WINDOW.items() for axis in "THW"
     },
     r"cudnn\.\w*Convolution": {"groups": 1},
-    r"cudnn\.\w*AveragePooling": {"count_include_pad": True, "divide": True},
-    r"nn\.VolumetricAveragePooling": {"divide": True},
+    r"cudnn\.\w*AveragePooling": {"count_include_pad": True},
     r".*(Batch|Instance)Normalization": {"eps": 1e-5, "momentum": 0.1},
     r"\w+\.ReLU": {"threshold": 0, "val": 0},
     r"nn\.Threshold": {"threshold": 1e-6, "val": 0},
@@ -29,6 +28,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     r"nn\.SoftPlus": {"beta": 1, "threshold": 20},
     r"nn\.GatedLinearUnit": {"dim": -1},
     r"nn\.LookupTable\w*": {"normType": 2, "paddingValue": 0},
+    r"\w+\.SpatialCrossMapLRN": {"k": 1},
     r"nn\.Normalize": {"eps": 1e-10},
     r"nn\.Replicate": {"dim": 1},
     r"nn\.(Sum|Mean|Max|Min)": {"dimension": 1, "squeeze": True},
@@ -56,6 +56,8 @@ def _renamed(module: Record) -> dict[str, str]:
     if module.name == "cudnn.TemporalConvolution":
         # It is a spatial convolution inside, whose width is the features.
         return {"kW": "kH", "dW": "dH", "padW": "padH", "inputFrameSize": "kW"}
+    if module.name == "nn.LeakyReLU" and "negval" not in module:  # as projects wrote it before nn
+        return {"negval": "negative_scale"}
     if has_first_volumetric_layout(module):
         return {"padT": "pT", "padH": "pH", "padW": "pW"}
     if "Convolution" in module.name and module.name.startswith(STOCK_PACKAGES):
@@ -76,6 +78,11 @@ def axes(module: Record) -> str:
     """The letters that end its fields of a window, such as `kH` and `kW`, in PyTorch's order."""
     kind = re.search("|".join(_AXES), module.name)
     return _AXES[kind[0]] if kind else "THW" if "kT" in module else "HW"
+
+
+def sums_windows(module: Record) -> bool:
+    """The one average pooling that may not divide."""
+    return module.name == "nn.SpatialAveragePooling" and not is_set(module.fields.get("divide"))
 
 
 def is_set(value: Any) -> bool:

@@ -88,7 +88,9 @@ def loaded(saved: Source, cls: Any, *args: Any, **kwargs: Any) -> Any:
     """A stock layer with the saved tensors."""
     module = uninitialized(cls, *args, **kwargs)
     for name, tensor in [*module.named_parameters(), *module.named_buffers()]:
-        if name != "num_batches_tracked":
+        if name == "bias" and not saved.has_tensor(name):
+            module.bias = None
+        elif name != "num_batches_tracked":
             saved.register(module, name, tuple(tensor.shape))
     return module
 
@@ -109,9 +111,11 @@ def entries(layer: nn.Module, input: Any, count: int | None = None) -> list[Any]
 
 
 def mapped(function: Callable[[Tensor], Tensor], value: Any) -> Any:
-    """Apply a function to a tensor, or to each of nested lists."""
+    """Apply a function to a tensor, or to each in nested tables."""
     if isinstance(value, (list, tuple)):
         return [mapped(function, item) for item in value]
+    if isinstance(value, dict):
+        return {key: mapped(function, item) for key, item in value.items()}
     return function(value)
 
 
@@ -148,6 +152,16 @@ def shaped_like(layer: nn.Module, x: Tensor, first: Tensor) -> Tensor:
         shapes = f"{tuple(first.shape)} and {tuple(x.shape)}"
         raise ValueError(f"{type(layer).__name__}: shapes {shapes} differ in number of elements")
     return x.reshape(first.shape)
+
+
+def joined(parts: list[Tensor], dim: int) -> Tensor:
+    """Torch7 copied each into its place by element count, so sizes of 1 at the end may differ."""
+    first = parts[0]
+    if any(part.dim() != first.dim() for part in parts):
+        dim %= first.dim()
+        before, after = first.shape[:dim], first.shape[dim + 1 :]
+        parts = [part.reshape(*before, part.shape[dim], *after) for part in parts]
+    return torch.cat(parts, dim)
 
 
 def root(x: Tensor, exponent: float) -> Tensor:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import keyword
+from functools import reduce
 from typing import Any
 
+from pyth.torch7._dtypes import named_dtype
 from pyth.torch7._saved_layer import Source
+from pyth.torch7._state import Stateful
 
 from .base import (
     Container,
@@ -16,11 +18,24 @@ from .base import (
     builds,
     entries,
     first_tensor,
+    joined,
     mapped,
     nn,
     slices,
     torch,
 )
+from .recurrent import Sequencer
+from .shape import UnflattenTime
+
+
+class TimeSequential(nn.Sequential):
+    """Some of its layers see each step of each sequence as one sample."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        sizes = input.shape[:2]
+        for layer in self:
+            input = layer(input, sizes) if isinstance(layer, UnflattenTime) else layer(input)
+        return input
 
 
 @builds(
@@ -31,7 +46,8 @@ def sequential(saved: Source) -> nn.Module:
     parts = saved.parts()
     if not parts and (saved.name != "nn.Sequential" or "modules" not in saved):
         raise ValueError("it holds no layers")
-    return nn.Sequential(*parts.values())
+    is_temporal = any(isinstance(part, UnflattenTime) for part in parts.values())
+    return (TimeSequential if is_temporal else nn.Sequential)(*parts.values())
 
 
 class Inception(nn.Sequential):
@@ -42,10 +58,19 @@ class Inception(nn.Sequential):
 builds("Inception")(lambda saved: Inception(*saved.parts().values()))
 
 
+class Branches(Container):
+    def read(self, saved: Source) -> None:
+        self._copies_input = saved.conversion.in_place.needs_copy(saved.record)
+
+    def results(self, input: Any) -> list[Any]:
+        given = mapped(torch.clone, input) if self._copies_input else input
+        return [layer(given) for layer in self]
+
+
 @builds("ConcatTable")
-class ConcatTable(Container):
+class ConcatTable(Branches):
     def forward(self, input: Any) -> list[Any]:
-        return [layer(input) for layer in self]
+        return self.results(input)
 
 
 @builds("ParallelTable")
@@ -57,33 +82,49 @@ class ParallelTable(Container):
         return [layer(entry) for layer, entry in zip(self, given, strict=True)]
 
 
+def _keeps_state(layer: nn.Module) -> bool:
+    if isinstance(layer, Stateful) and layer.carries:
+        return True
+    return not isinstance(layer, Sequencer) and any(map(_keeps_state, layer.children()))
+
+
 @builds("MapTable")
 class MapTable(Container):
     def forward(self, input: list[Any]) -> list[Any]:
+        if _keeps_state(self[0]):  # Torch7 had a clone, with its own state, for each entry
+            raise NotImplementedError("MapTable: its layer cannot carry recurrent state")
         return [self[0](entry) for entry in entries(self, input)]
 
 
 @builds("Concat")
-class Concat(Container):
+class Concat(Branches):
     def read(self, saved: Source) -> None:
+        super().read(saved)
         self.dim = saved.position("dimension")
 
     def forward(self, input: Any) -> Tensor:
-        return torch.cat([layer(input) for layer in self], self.dim)
+        return joined(self.results(input), self.dim)
+
+
+def _larger(a: int, b: int) -> int:
+    """With no comparison, whose outcome an exporter would fix for sizes that vary."""
+    return (a + b + abs(a - b)) // 2
 
 
 @builds("DepthConcat")
 class DepthConcat(Concat):
     def forward(self, input: Any) -> Tensor:
-        results = [layer(input) for layer in self]
-        largest = [max(sizes) for sizes in zip(*(x.shape for x in results), strict=True)]
+        results = self.results(input)
+        largest = [
+            reduce(_larger, sizes) for sizes in zip(*(x.shape for x in results), strict=True)
+        ]
         return torch.cat([self.centred(x, largest) for x in results], self.dim)
 
     def centred(self, x: Tensor, shape: list[int]) -> Tensor:
         gaps = [size - own for size, own in zip(shape, x.shape, strict=True)]
         gaps[self.dim] = 0
         padding = [side for gap in reversed(gaps) for side in (gap // 2, gap - gap // 2)]
-        return F.pad(x, padding) if any(gaps) else x
+        return x if all(type(gap) is int and gap == 0 for gap in gaps) else F.pad(x, padding)
 
 
 @builds("Parallel")
@@ -97,7 +138,7 @@ class Parallel(Container):
         if len(parts) > len(self):
             raise ValueError(f"Parallel: has {len(self)} layers, but got {len(parts)} slices")
         results = [layer(part) for layer, part in zip(self, parts, strict=False)]
-        return torch.cat(results, self.output_dim)
+        return joined(results, self.output_dim)
 
 
 @builds("Bottle")
@@ -119,8 +160,10 @@ class DontCast(Container):
 
     def read(self, saved: Source) -> None:
         self.cast_input, self.cast_output = saved.flag("castin"), saved.flag("castout")
-        self.register_buffer("inner", saved.empty(saved.tensor_type("moduleType")), False)
-        self.register_buffer("output", saved.empty_like("output"), False)
+        ((_, part),) = saved.conversion.structure.parts[id(saved.record)]
+        inner = saved.empty(part, named_dtype(saved.fields.get("moduleType")))
+        self.register_buffer("inner", inner, persistent=False)
+        self.register_buffer("output", saved.empty_output(), persistent=False)
 
     def forward(self, input: Any) -> Any:
         result = self[0](_cast(input, self.inner) if self.cast_input else input)
@@ -153,21 +196,19 @@ class Graph(Layer):
     def read(self, saved: Source) -> None:
         nodes = saved.conversion.structure.graphs[id(saved.record)]
         last_reads = {at: number for number, node in enumerate(nodes) for at in node.arguments}
-        # A list, since `repr` shows tuples. Each step ends with the values that it reads last.
+        # Each step has a node, the values that it is the last to read, and whether to copy its own.
         self.steps: list[tuple[Any, ...]] = []
-        parts = saved.parts()
-        for number, (arguments, name, selected, outputs) in enumerate(nodes):
-            if name is not None:
-                part = parts[name]
-                while name in ("steps", *self._modules) or _is_reserved(self, name):
-                    name += "_"
-                self.add_module(name, part)
-            spent = tuple(at for at in arguments if last_reads[at] == number)
-            self.steps.append((arguments, name, selected, outputs, spent))
+        for number, node in enumerate(nodes):
+            spent = tuple(at for at in node.arguments if last_reads[at] == number)
+            copies = saved.conversion.in_place.needs_copy(saved.record, number + 1)
+            self.steps.append((*node, spent, copies))
+        for name, part in saved.parts().items():
+            self.add_module(name, part)
+        self.input_count = saved.optional("nInputs") or 1
 
     def forward(self, input: Any) -> Any:
-        values = [input]
-        for arguments, name, selected, outputs, spent in self.steps:
+        values = [entries(self, input, self.input_count) if self.input_count > 1 else input]
+        for arguments, name, selected, outputs, spent, copies in self.steps:
             value = values[arguments[0]] if len(arguments) == 1 else [values[i] for i in arguments]
             for at in spent:
                 values[at] = None
@@ -177,11 +218,5 @@ class Graph(Layer):
                 value = getattr(self, name)(value)
             if outputs is not None and not isinstance(value, Tensor):
                 value = entries(self, value, outputs)
-            elif outputs is not None and arguments in ((0,), (1,)):
-                entries(self, value, outputs)  # a tensor cannot stand for several inputs
-            values.append(value)
+            values.append(mapped(torch.clone, value) if copies else value)
         return values[-1]
-
-
-def _is_reserved(module: nn.Module, name: str) -> bool:
-    return hasattr(module, name) or keyword.iskeyword(name)

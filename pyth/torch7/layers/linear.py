@@ -186,7 +186,9 @@ class CMul(Weighted):
 
 
 @builds("Add CAdd")
-class CAdd(Weighted):
+class CAdd(Layer):
+    bias: Tensor
+
     def read(self, saved: Source) -> None:
         saved.register(self, "bias")
         self._expands = saved.name == "nn.CAdd"

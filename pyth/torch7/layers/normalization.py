@@ -42,8 +42,9 @@ for _cls in BatchNormalization, SpatialBatchNormalization, VolumetricBatchNormal
 
 @builds("InstanceNormalization")
 def instance_norm(saved: Source) -> Any:
-    features = saved.shape("weight", 1)[0]
-    return loaded(saved, nn.InstanceNorm2d, features, saved.number("eps"), affine=True)
+    affine = saved.fields.get("affine") is not False
+    features = saved.shape("weight", 1)[0] if affine else saved.integer("nOutput")
+    return loaded(saved, nn.InstanceNorm2d, features, saved.number("eps"), affine=affine)
 
 
 class SpatialCrossMapLRN(nn.LocalResponseNorm):
@@ -93,9 +94,7 @@ class GramMatrix(Layer):
         return products / math.prod(input.shape[-3:]) if self.normalize else products
 
 
-builds("SpatialContrastiveNormalization")(lambda saved: ContrastiveNormalization(saved))
-
-
+@builds("SpatialContrastiveNormalization")
 class ContrastiveNormalization(Container):
     def forward(self, input: Tensor) -> Any:
         return self[0](input)

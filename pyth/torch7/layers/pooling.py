@@ -7,6 +7,7 @@ import threading
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from pyth._serialization.t7.settings import sums_windows
 from pyth.torch7._saved_layer import Source
 
 from .base import F, Layer, Tensor, builds, nn, root
@@ -40,7 +41,7 @@ class Pooling(Layer):
     def read(self, saved: Source) -> None:
         self.keeps_indices = id(saved.record) in saved.conversion.unpooled and "Max" in saved.name
         self.pool = _stock(saved, return_indices=True) if self.keeps_indices else _stock(saved)
-        self.sums = "Average" in saved.name and not saved.flag("divide")
+        self.sums = sums_windows(saved)
         # In ceil mode, cuDNN keeps a last window that starts in the padding.
         can_start_there = any(step + pad > size for size, step, pad in self.window())
         self.overhangs = saved.name.startswith("cudnn.") and self.pool.ceil_mode and can_start_there

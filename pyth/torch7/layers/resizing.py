@@ -6,7 +6,7 @@ from typing import Any
 
 from pyth.torch7._saved_layer import Source
 
-from .base import F, Layer, Tensor, batched, builds, nn
+from .base import F, Layer, Tensor, batched, builds, nn, torch
 
 
 def _sides(saved: Source, names: str = "pad_l pad_r pad_t pad_b") -> Any:
@@ -41,12 +41,16 @@ class UpSampling(Layer):
     def read(self, saved: Source) -> None:
         self.linear = saved.name.endswith("Bilinear") or saved.fields.get("mode") == "linear"
         self.scale_factor = saved.number("scale_factor") if saved.flag("scale_factor") else None
-        names = "odepth " * saved.flag("odepth") + "oheight owidth"
+        names = "odepth oheight owidth" if saved.flag("odepth") else "oheight owidth"
         self.size = None if self.scale_factor else _sides(saved, names)
+        # The plain mode multiplies by a float32 reciprocal, and is off where that rounds down.
+        step = 1 / (self.scale_factor or 1)
+        is_exact = torch.tensor(step, dtype=torch.float32).item() >= step
+        self._nearest = "nearest" if is_exact else "nearest-exact"
 
     def resize(self, x: Tensor) -> Tensor:
         if not self.linear:
-            return F.interpolate(x, self.size, self.scale_factor)
+            return F.interpolate(x, self.size, self.scale_factor, self._nearest)
         mode = "trilinear" if x.dim() == 5 else "bilinear"
         return F.interpolate(x, self.size, self.scale_factor, mode, align_corners=True)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from typing import Any
 
 from pyth.torch7._saved_layer import Source
@@ -28,7 +27,8 @@ class SequenceLayer(Stateful, Layer):
         if columns % self.gates or rows <= output or saved.shape("bias") != (columns,):
             shapes = f"{(rows, columns)} and a `bias` of shape {saved.shape('bias')}"
             raise ValueError(f"a `weight` of shape {shapes} do not fit {self.gates} gates")
-        self.input_size, self.state_sizes = rows - output, (hidden, output)[self.gates != 4 :]
+        self.input_size = rows - output
+        self.state_sizes = (hidden, output) if self.gates == 4 else (output,)
         self.batch_first = saved.flag("batchfirst") or not saved.name.startswith("nn.Seq")
         self.mask_zero = saved.flag("maskzero")
         read_remember(self, saved)
@@ -99,34 +99,39 @@ class SeqLSTM(SequenceLayer):
         return [c, h if self.weightO is None else h @ self.weightO]
 
 
-@builds("VanillaRNN")
-class VanillaRNN(SequenceLayer):
-    """Its child `rnn` is the stock layer, whose second bias is a buffer of zeros."""
+class StockLayer(SequenceLayer):
+    """Its child `rnn` is PyTorch's layer, whose second bias is a buffer of zeros."""
 
-    rnn: Any
+    stock: Any
+    gate_order: tuple[int, ...]  # for each of PyTorch's gates, its place among Torch7's
+
+    def reordered(self, tensor: Tensor) -> nn.Parameter:
+        gates = tensor.chunk(self.gates)
+        return nn.Parameter(torch.cat([gates[i] for i in self.gate_order]).contiguous())
 
     def read_weights(self, saved: Source) -> None:
         weight, bias = saved.tensor("weight"), saved.tensor("bias")
-        if (key := (id(weight), id(bias))) not in saved.conversion.modules:
-            cls, order = (nn.LSTM, (0, 1, 3, 2)) if self.gates == 4 else (nn.RNN, (0,))
-            rnn = uninitialized(cls, self.input_size, self.state_sizes[0])
-            tensors = *weight.t().split([self.input_size, self.state_sizes[0]], 1), bias
-            for name, tensor in zip(("weight_ih", "weight_hh", "bias_ih"), tensors, strict=True):
-                gates = tensor.chunk(self.gates)
-                reordered = torch.cat([gates[i] for i in order]).contiguous()
-                setattr(rnn, f"{name}_l0", nn.Parameter(reordered))
-            del rnn.bias_hh_l0
-            rnn.register_buffer("bias_hh_l0", torch.zeros_like(bias))
-            saved.conversion.modules[key] = rnn
-        self.rnn = saved.conversion.modules[key]
+        rnn = self.rnn = uninitialized(self.stock, self.input_size, self.state_sizes[0])
+        parts = weight.t().split([self.input_size, self.state_sizes[0]], 1)
+        rnn.weight_ih_l0, rnn.weight_hh_l0 = saved.shared(
+            id(weight), lambda: [self.reordered(part) for part in parts]
+        )
+        rnn.bias_ih_l0 = saved.shared(id(bias), lambda: self.reordered(bias))
+        del rnn.bias_hh_l0
+        rnn.register_buffer("bias_hh_l0", torch.zeros_like(bias))
+
+
+@builds("VanillaRNN")
+class VanillaRNN(StockLayer):
+    stock, gate_order = nn.RNN, (0,)
 
     def run(self, x: Tensor, state: State) -> tuple[Tensor, State]:
         result, h = self.rnn(x, state[0].unsqueeze(0))
         return result, [h[0]]
 
 
-class LSTM(VanillaRNN):
-    gates = 4
+class LSTM(StockLayer):
+    stock, gates, gate_order = nn.LSTM, 4, (0, 1, 3, 2)
 
     def run(self, x: Tensor, state: State) -> tuple[Tensor, State]:
         result, (h, c) = self.rnn(x, (state[1].unsqueeze(0), state[0].unsqueeze(0)))
@@ -140,40 +145,12 @@ def lstm(saved: Source) -> nn.Module:
     return SeqLSTM(saved) if saved.flag("maskzero") or saved.has_tensor("weightO") else LSTM(saved)
 
 
-class UnflattenTime(nn.Module):
-    def forward(self, input: Tensor, batch_and_time: tuple[int, ...]) -> Tensor:
-        return input.reshape(*batch_and_time, -1)
-
-
-class TimeSequential(nn.Sequential):
-    """Some of its layers see each step of each sequence as one sample."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        sizes = input.shape[:2]
-        for layer in self:
-            input = layer(input, sizes) if isinstance(layer, UnflattenTime) else layer(input)
-        return input
-
-
 @builds("LanguageModel TemporalAdapter")
 class LanguageModel(Container):
-    """The sizes that its views were saved with are those of the last batch."""
-
     net: Any
 
     def read(self, saved: Source) -> None:
-        net, modules = saved.required("net"), saved.conversion.modules
-        if net.name != "nn.Sequential":
-            raise ValueError(f"its `net` must be an nn.Sequential, got {net.name!r:.80}")
-        for names, merges in (
-            ("view1 view_in bn_view_in", True),
-            ("view2 view_out bn_view_out", False),
-        ):
-            for found in map(saved.fields.get, names.split()):
-                for view in found if isinstance(found, list) else [found] * bool(found):
-                    modules[id(view)] = nn.Flatten(0, 1) if merges else UnflattenTime()
-        parts = saved.conversion.structure.parts[id(net)]
-        modules[id(net)] = TimeSequential(OrderedDict((key, saved.convert(x)) for key, x in parts))
+        saved.required("net")
 
     def forward(self, input: Tensor) -> Any:
         if input.dim() < 2:

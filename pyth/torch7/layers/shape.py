@@ -16,7 +16,6 @@ def copied(x: Tensor) -> Tensor:
     return x.clone(memory_format=torch.contiguous_format)
 
 
-@builds("View")
 class View(Layer):
     def read(self, saved: Source) -> None:
         self.size, self.sample_dims = saved.sizes("size"), saved.optional("numInputDims")
@@ -28,6 +27,19 @@ class View(Layer):
         else:
             batch = input.numel() // max(math.prod(self.size), 1)
         return input.reshape((batch, *self.size) if leading or batch > 1 else self.size)
+
+
+class UnflattenTime(nn.Module):
+    def forward(self, input: Tensor, batch_and_time: tuple[int, ...]) -> Tensor:
+        return input.reshape(*batch_and_time, -1)
+
+
+@builds("View")
+def view(saved: Source) -> nn.Module:
+    merges = saved.conversion.structure.time_views.get(id(saved.record))
+    if merges is None:
+        return View(saved)
+    return nn.Flatten(0, 1) if merges else UnflattenTime()
 
 
 @builds("Reshape")
@@ -233,19 +245,23 @@ class Constant(Layer):
         return copied(self.value.expand(*batch, *self.value.shape))
 
 
-@builds("Copy")
-class Copy(Layer):
+class Typed(Layer):
+    """Its result has the dtype of its empty `output`."""
+
     output: Tensor
 
     def read(self, saved: Source) -> None:
-        self.register_buffer("output", saved.empty_like("output"), persistent=False)
+        self.register_buffer("output", saved.empty_output(), persistent=False)
 
+
+@builds("Copy")
+class Copy(Typed):
     def forward(self, input: Tensor) -> Tensor:
         return input.to(self.output.dtype, copy=True)
 
 
 @builds("OneHot .OneHot")
-class OneHot(Copy):
+class OneHot(Typed):
     def read(self, saved: Source) -> None:
         super().read(saved)
         self.num_classes = saved.integer("outputSize")
@@ -256,7 +272,7 @@ class OneHot(Copy):
 
 
 @builds("Convert")
-class Convert(Copy):
+class Convert(Typed):
     """Its layouts have a letter for each dimension: "b" for the batch, and "f" for features."""
 
     def read(self, saved: Source) -> None:

@@ -6,12 +6,25 @@ from typing import Any
 
 from pyth.torch7._saved_layer import Source
 
-from .base import Layer, Tensor, at_least_1d, builds, entries, shaped_like, shifted, slices, torch
+from .base import (
+    Layer,
+    Tensor,
+    at_least_1d,
+    builds,
+    entries,
+    joined,
+    shaped_like,
+    shifted,
+    slices,
+    torch,
+)
 
 _EPSILON = 1e-12
 
 
 class Pointwise(Layer):
+    inplace = False
+
     def combine(self, x: Tensor, y: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -19,7 +32,7 @@ class Pointwise(Layer):
         result, *others = entries(self, input)
         for other in others:
             result = self.combine(result, shaped_like(self, other, result))
-        return result if others or getattr(self, "inplace", False) else result.clone()  # type: ignore[no-any-return]
+        return result if others or self.inplace else result.clone()  # type: ignore[no-any-return]
 
 
 @builds("CAddTable")
@@ -143,15 +156,15 @@ class JoinTable(Layer):
     def read(self, saved: Source) -> None:
         self.dim, self.sample_dims = saved.position("dimension"), saved.optional("nInputDims")
 
-    def forward(self, input: Any) -> Any:
+    def forward(self, input: list[Tensor]) -> Tensor:
         parts = entries(self, input)
-        return torch.cat(parts, shifted(self.dim, parts[0], self.sample_dims))
+        return joined(parts, shifted(self.dim, parts[0], self.sample_dims))
 
 
 @builds("SplitTable")
-class SplitTable(JoinTable):
+class SplitTable(Layer):
     def read(self, saved: Source) -> None:
-        super().read(saved)
+        self.dim, self.sample_dims = saved.position("dimension"), saved.optional("nInputDims")
         self._writable = saved.needs_exact_aliasing
 
     def forward(self, input: Any) -> Any:
