@@ -69,7 +69,8 @@ def as_record(layer: Any) -> Record:
     if isinstance(layer, nn.ReLU):
         return relu
     settings = window(layer) if hasattr(layer, "stride") else {}
-    return Record(names[type(layer)], {**layer.state_dict(), **settings})
+    tensors = {name: x for name, x in layer.state_dict().items() if x.ndim}
+    return Record(names[type(layer)], tensors | settings)
 
 
 NETWORKS = {

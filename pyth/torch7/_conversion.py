@@ -10,6 +10,7 @@ import pyth
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.t7.layers import has_fields
 from pyth.torch7._in_place import InPlace
+from pyth.torch7._ranks import always_batched
 from pyth.torch7._saved_layer import SavedLayer, Source
 from pyth.torch7._structure import MAX_DEPTH, Structure, find_networks, join, listed
 from pyth.torch7._weights import Weights
@@ -42,6 +43,7 @@ class Conversion:
         self._check_classes(root)
         self.weights = Weights(self.structure)
         self.in_place = InPlace(self.structure)
+        self.always_batched = always_batched(self.structure)
         self.unpooled = {
             id(layer.fields.get("pooling"))
             for layer in self.structure.layers

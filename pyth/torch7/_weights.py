@@ -14,7 +14,7 @@ from pyth.torch7._dtypes import Dtypes
 from pyth.torch7._structure import ESTIMATORS, Structure
 
 TRANSPOSED = "transposed_weight"
-_MAX_EXPANSION = 2**16  # elements that a copy may have beyond those in the file
+_MAX_EXPANSION = 4096  # elements that a copy may have beyond those in the file
 
 
 class Entry:

@@ -1,5 +1,7 @@
 """The rules that no recording shows, against NumPy and mathematics."""
 
+import copy
+
 import numpy as np
 import pytest
 from support.torch7 import assert_agrees, case, graph, layer, moved
@@ -226,3 +228,15 @@ def test_batch_normalization_without_a_bias(library):
     tensors = {"weight": weight, "running_mean": mean, "running_std": np.full(3, 0.5)}
     record = layer("BatchNormalization", **{name: pyth.tensor(v) for name, v in tensors.items()})
     assert_agrees(run(record, x, library), (x - mean) * 0.5 * weight)
+
+
+def test_only_the_first_batch_normalization_must_take_a_single_sample(library):
+    recording = case("residual net")
+    module = to_module(recording["module"], library=library)
+    norms = [type(each) for each in module.modules() if isinstance(each, library.nn.BatchNorm2d)]
+    assert [kind is library.nn.BatchNorm2d for kind in norms] == [False] + [True] * 5
+    assert_agrees(module(moved(recording["input"][0], library)), recording["output"][:1])
+
+    norm = case("SpatialBatchNormalization single")["module"]
+    record = layer("Sequential", norm, layer("Select", dimension=1, index=1), copy.copy(norm))
+    assert run(record, np.ones((3, 2, 2), np.float32), library).shape == (1, 3, 2, 2)

@@ -58,19 +58,14 @@ class Inception(nn.Sequential):
 builds("Inception")(lambda saved: Inception(*saved.parts().values()))
 
 
-class Branches(Container):
+@builds("ConcatTable")
+class ConcatTable(Container):
     def read(self, saved: Source) -> None:
         self._copies_input = saved.conversion.in_place.needs_copy(saved.record)
 
-    def results(self, input: Any) -> list[Any]:
+    def forward(self, input: Any) -> Any:
         given = mapped(torch.clone, input) if self._copies_input else input
-        return [layer(given) for layer in self]
-
-
-@builds("ConcatTable")
-class ConcatTable(Branches):
-    def forward(self, input: Any) -> list[Any]:
-        return self.results(input)
+        return [layer(given) for layer in self._modules.values()]
 
 
 @builds("ParallelTable")
@@ -97,13 +92,13 @@ class MapTable(Container):
 
 
 @builds("Concat")
-class Concat(Branches):
+class Concat(ConcatTable):
     def read(self, saved: Source) -> None:
         super().read(saved)
         self.dim = saved.position("dimension")
 
     def forward(self, input: Any) -> Tensor:
-        return joined(self.results(input), self.dim)
+        return joined(super().forward(input), self.dim)
 
 
 def _larger(a: int, b: int) -> int:
@@ -114,7 +109,7 @@ def _larger(a: int, b: int) -> int:
 @builds("DepthConcat")
 class DepthConcat(Concat):
     def forward(self, input: Any) -> Tensor:
-        results = self.results(input)
+        results = ConcatTable.forward(self, input)
         largest = [
             reduce(_larger, sizes) for sizes in zip(*(x.shape for x in results), strict=True)
         ]

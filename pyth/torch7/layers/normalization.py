@@ -31,7 +31,8 @@ class VolumetricBatchNormalization(nn.BatchNorm3d):
 def _batch_norm(saved: Source, cls: Any) -> Any:
     features = math.prod(saved.shape("running_mean"))
     options = saved.number("eps"), saved.number("momentum"), saved.has_tensor("weight")
-    return loaded(saved, cls, features, *options)
+    is_stock = id(saved.record) in saved.conversion.always_batched
+    return loaded(saved, cls.__base__ if is_stock else cls, features, *options)
 
 
 for _cls in BatchNormalization, SpatialBatchNormalization, VolumetricBatchNormalization:

@@ -43,6 +43,14 @@ class CAddTable(Pointwise):
     def combine(self, x: Tensor, y: Tensor) -> Tensor:
         return x.add_(y) if self.inplace else x + y
 
+    def forward(self, input: list[Tensor]) -> Tensor:
+        # The fast path of a residual block.
+        if type(input) is list and len(input) == 2:
+            x, y = input
+            if x.shape == y.shape:
+                return x.add_(y) if self.inplace else x + y
+        return super().forward(input)
+
 
 @builds("CMulTable")
 class CMulTable(Pointwise):
