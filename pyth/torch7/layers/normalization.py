@@ -7,9 +7,10 @@ from typing import Any
 
 from pyth.torch7._saved_layer import Source
 
-from .base import Container, Layer, Tensor, batched, builds, loaded, nn, root, torch
+from .base import Container, F, Layer, Tensor, builds, loaded, nn, root, torch
 
 _MIN_DEVIATION = 1e-3
+_MAX_LRN_SIZE = 1024
 
 
 # Each takes a single sample too, and returns it as a batch of one.
@@ -50,13 +51,17 @@ def instance_norm(saved: Source) -> Any:
 
 class SpatialCrossMapLRN(nn.LocalResponseNorm):
     def forward(self, input: Tensor) -> Tensor:
-        return batched(super().forward, input, 3)
+        # PyTorch's own takes an average pooling with padding on one axis, which ONNX Runtime 1.23
+        # gets wrong.
+        squares = F.pad(input * input, (0, 0, 0, 0, self.size // 2, self.size // 2))
+        first, *others = (squares.narrow(-3, i, input.shape[-3]) for i in range(self.size))
+        return input / (sum(others, first) * (self.alpha / self.size) + self.k).pow(self.beta)
 
 
 @builds("SpatialCrossMapLRN cudnn.SpatialCrossMapLRN")
 def local_response_norm(saved: Source) -> nn.Module:
-    if (size := saved.integer("size")) % 2 == 0:
-        raise ValueError(f"only an odd `size` is supported, got {size}")
+    if (size := saved.integer("size")) % 2 == 0 or not 0 < size < _MAX_LRN_SIZE:
+        raise ValueError(f"only an odd `size` below {_MAX_LRN_SIZE} is supported, got {size}")
     return SpatialCrossMapLRN(size, saved.number("alpha"), saved.number("beta"), saved.number("k"))
 
 
