@@ -10,7 +10,7 @@ from pyth._core.dispatch cimport enable_grad, grad_enabled
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.runtime cimport check, device_object
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, device_of, read, read, storage_of
+from pyth._core.tensor cimport Tensor, device_of, read, storage_of
 from pyth._core.version_counter cimport owner_of
 
 from _thread import RLock

@@ -151,10 +151,7 @@ TH_INLINE float add_float_lanes(floats *parts)
     for (int half = FLOAT_PARTS / 2; half > 0; half /= 2)
         TH_REPEAT (i, half)
             parts[i] += parts[i + half];
-    TH_UNROLLED
-    for (long bytes = VECTOR_BYTES / 2; bytes >= 4; bytes /= 2)
-        parts[0] += (floats)shift_down((vector)parts[0], bytes);
-    return parts[0][0];
+    return fold_lanes(4, parts[0])[0];
 }
 
 /* Widening every term takes longer than the rest of a derivative, so a single run of gradients
