@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import logging
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,8 +12,9 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._cli.trial import Shape, Trial, as_input, flattened, spelled
+from pyth._cli.trial import Shape, Trial, as_input, spelled
 from pyth._serialization.objects import Record
+from pyth.torch7._nested import flattened
 from pyth.torch7._state import Stateful
 
 PACKAGES = {"onnx": ("torch", "onnx", "onnxscript", "onnxruntime"), "pt2": ("torch",)}
@@ -43,6 +43,8 @@ def _reason(error: BaseException) -> str:
 
 @contextmanager
 def _quietly(failure: str) -> Iterator[None]:
+    import logging  # slow to load, and every command imports this module
+
     logging.disable(logging.CRITICAL)
     try:
         with (

@@ -13,6 +13,7 @@ from pyth import Tensor
 from pyth._serialization.objects import Record
 from pyth.torch7 import carry_state
 from pyth.torch7._conversion import LAYER_ERRORS, Conversion
+from pyth.torch7._nested import flattened, mapped
 
 Shape = tuple[int | None, ...]
 Shapes = list[tuple[int, ...]]
@@ -26,12 +27,6 @@ _LENGTHS = (2, 12, 12), (3, 45, 45), (5, 26, 26), (2, 256, 256), (3, 1024, 1024)
 _NO_BATCH = (12, 12, 12), (45, 45, 45), (256, 256, 256)
 
 
-def flattened(value: Any) -> list[Any]:
-    if isinstance(value, (list, tuple)):
-        return [tensor for item in value for tensor in flattened(item)]
-    return [value]
-
-
 def as_input(tensors: list[Any]) -> Any:
     """Copies, since a network may write to its input."""
     copies = [tensor.clone() for tensor in tensors]
@@ -40,12 +35,6 @@ def as_input(tensors: list[Any]) -> Any:
 
 def spelled(shapes: Iterable[Sequence[int | None]]) -> str:
     return " and ".join(",".join("?" if n is None else str(n) for n in shape) for shape in shapes)
-
-
-def _shapes_of(value: Any) -> Any:
-    if isinstance(value, (list, tuple)):
-        return [_shapes_of(item) for item in value]
-    return tuple(value.shape) if isinstance(value, Tensor) else ()
 
 
 class Example(NamedTuple):
@@ -91,13 +80,14 @@ class Trial:
             running.append(record)
 
         def leave(layer: Any, args: Any, result: Any) -> None:
-            outputs.setdefault(id(running.pop()), []).append(_shapes_of(result))
+            shapes = mapped(lambda x: tuple(x.shape), result)
+            outputs.setdefault(id(running.pop()), []).append(shapes)
 
         with ExitStack() as hooks:
             for record in self.conversion.structure.layers:
-                if (layer := self.conversion.modules.get(id(record))) is not None:
-                    hooks.callback(layer.register_forward_pre_hook(partial(enter, record)).remove)
-                    hooks.callback(layer.register_forward_hook(leave).remove)
+                layer = self.conversion.modules[id(record)]
+                hooks.callback(layer.register_forward_pre_hook(partial(enter, record)).remove)
+                hooks.callback(layer.register_forward_hook(leave).remove)
             try:
                 return Example(inputs, flattened(self.module(as_input(inputs))), outputs)
             except (*LAYER_ERRORS, MemoryError) as error:

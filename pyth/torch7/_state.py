@@ -6,19 +6,15 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
+from pyth.torch7._nested import mapped
+
 # While a Sequencer runs, the state of each layer in it. Other threads and calls have their own.
 SEQUENCE: ContextVar[dict[Any, Any] | None] = ContextVar("sequence", default=None)
 
 
-def _converted(state: Any, function: Callable[[Any], Any]) -> Any:
-    if isinstance(state, (list, tuple)):
-        return [_converted(part, function) for part in state]
-    return None if state is None else function(state)
-
-
 def detached(state: Any) -> Any:
     """Gradients stop at the start of a call, as in truncated backpropagation through time."""
-    return _converted(state, lambda tensor: tensor.detach())
+    return None if state is None else mapped(lambda tensor: tensor.detach(), state)
 
 
 class Stateful:
@@ -34,7 +30,7 @@ class Stateful:
 
     def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> Any:
         """The state follows the module to another dtype or device."""
-        self.state = _converted(self.state, fn)
+        self.state = None if self.state is None else mapped(fn, self.state)
         return super()._apply(fn, recurse)  # type: ignore[misc]
 
 

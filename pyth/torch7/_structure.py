@@ -48,17 +48,12 @@ _TIME_VIEWS = {
     False: ("view2", "view_out", "bn_view_out"),
 }
 # A graph's own attributes, and those that PyTorch's modules and traced modules have beyond pyth's.
-_RESERVED = re.compile(
-    r"read|steps|input_count|training|T_destination|dump_patches|ipu|mtia|xpu|code|graph|meta"
-    r"|shape_env|recompile|to_folder|print_readable|range_constraints|validate_inputs"
-    r"|add_submodule|delete_submodule|delete_all_unused_submodules"
+_RESERVED = (
+    *("read", "steps", "input_count", "training", "T_destination", "dump_patches", "ipu", "mtia"),
+    *("xpu", "code", "graph", "meta", "shape_env", "recompile", "to_folder", "print_readable"),
+    *("range_constraints", "validate_inputs", "add_submodule", "delete_submodule"),
+    "delete_all_unused_submodules",
 )
-
-
-def located(record: Record, path: str) -> str:
-    """A layer, for a message."""
-    shown = path if len(path) <= 200 else f"...{path[-200:]}"
-    return f"{record.name!r:.80} at {repr(shown) if path else 'the top'}"
 
 
 def join(path: str, name: str) -> str:
@@ -117,7 +112,7 @@ def _node_name(data: Mapping[Any, Any], taken: Container[str], number: int) -> s
     # PyTorch's exporters write names into source code, unescaped.
     name = re.sub(r"[^A-Za-z0-9_ /-]", "_", name[:200].strip()) or "_"
     name = f"node{name}" if name[0] == "_" else name
-    if keyword.iskeyword(name) or _RESERVED.fullmatch(name) or hasattr(pyth.nn.Module, name):
+    if keyword.iskeyword(name) or name in _RESERVED or hasattr(pyth.nn.Module, name):
         name += "_"
     while name in taken:
         name = f"{name}_{number}"
@@ -197,7 +192,7 @@ class Structure:
             raise FormatError(f"expected a layer at {path[-200:]!r}, got {type(record).__name__}")
         key = id(record)
         if self._is_open(record):
-            raise FormatError(f"{located(record, self.paths[key])} contains itself")
+            raise FormatError(f"{self.locate(record)} contains itself")
         if depth - 1 + self._extents.get(key, (1, 1))[0] > MAX_DEPTH:
             raise FormatError(f"layers nest past the limit of {MAX_DEPTH} levels")
         if key not in self._extents:
@@ -240,7 +235,10 @@ class Structure:
                 self.time_views.update((id(x), merges) for x in views if isinstance(x, Record))
 
     def locate(self, record: Record) -> str:
-        return located(record, self.paths[id(record)])
+        """A layer, for a message."""
+        path = self.paths[id(record)]
+        shown = path if len(path) <= 200 else f"...{path[-200:]}"
+        return f"{record.name!r:.80} at {repr(shown) if path else 'the top'}"
 
     def below(self, *roots: Record, opaque: Container[str] = ()) -> list[Record]:
         """They and their layers, each once, without those inside the classes that are `opaque`."""

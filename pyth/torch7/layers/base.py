@@ -110,19 +110,6 @@ def entries(layer: nn.Module, input: Any, count: int | None = None) -> list[Any]
     return list(input)
 
 
-def mapped(function: Callable[[Tensor], Tensor], value: Any) -> Any:
-    """Apply a function to a tensor, or to each in nested tables."""
-    if isinstance(value, (list, tuple)):
-        return [mapped(function, item) for item in value]
-    if isinstance(value, dict):
-        return {key: mapped(function, item) for key, item in value.items()}
-    return function(value)
-
-
-def first_tensor(value: Any) -> Any:
-    return first_tensor(value[0]) if isinstance(value, (list, tuple)) else value
-
-
 def shifted(dim: int, x: Tensor, sample_dims: int | None) -> int:
     """A dimension of a sample, in a tensor that may be a batch."""
     return dim + (dim >= 0 and x.dim() - 1 == sample_dims)

@@ -1,6 +1,6 @@
 """Imports every family, each of which adds its classes to the table."""
 
-from . import (
+from . import (  # noqa: F401
     activation,
     container,
     convolution,
@@ -17,8 +17,4 @@ from . import (
 )
 from .base import BUILDERS
 
-FAMILIES = (
-    *(activation, container, convolution, dropout, gradient, linear, normalization, pooling),
-    *(recurrent, resizing, sequence, shape, table),
-)
-__all__ = ["BUILDERS", "FAMILIES"]
+__all__ = ["BUILDERS"]

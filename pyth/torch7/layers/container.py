@@ -6,24 +6,11 @@ from functools import reduce
 from typing import Any
 
 from pyth.torch7._dtypes import named_dtype
+from pyth.torch7._nested import first_tensor, mapped
 from pyth.torch7._saved_layer import Source
 from pyth.torch7._state import Stateful
 
-from .base import (
-    Container,
-    F,
-    Layer,
-    Tensor,
-    batched,
-    builds,
-    entries,
-    first_tensor,
-    joined,
-    mapped,
-    nn,
-    slices,
-    torch,
-)
+from .base import Container, F, Layer, Tensor, batched, builds, entries, joined, nn, slices, torch
 from .recurrent import Sequencer
 from .shape import UnflattenTime
 

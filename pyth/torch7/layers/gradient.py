@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from pyth.torch7._nested import mapped
 from pyth.torch7._saved_layer import Source
 
-from .base import F, Layer, Tensor, builds, mapped, torch
+from .base import F, Layer, Tensor, builds, torch
 
 
 class GradientLayer(Layer):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from pyth.torch7._nested import first_tensor, mapped
 from pyth.torch7._saved_layer import Source, as_sizes
 from pyth.torch7._state import SEQUENCE, Stateful, detached
 
-from .base import Container, Tensor, builds, entries, first_tensor, mapped, slices, torch
+from .base import Container, Tensor, builds, entries, slices, torch
 
 _MAX_STATE_TENSORS = 1000
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from pyth.torch7._nested import flattened
 from pyth.torch7._saved_layer import Source
 
 from .base import (
@@ -48,7 +49,7 @@ class CAddTable(Pointwise):
         if type(input) is list and len(input) == 2:
             x, y = input
             if x.shape == y.shape:
-                return x.add_(y) if self.inplace else x + y
+                return self.combine(x, y)
         return super().forward(input)
 
 
@@ -202,9 +203,7 @@ class NarrowTable(Layer):
 @builds("FlattenTable")
 class FlattenTable(Layer):
     def forward(self, input: Any) -> list[Tensor]:
-        if not isinstance(input, (list, tuple)):
-            return [input]
-        return [tensor for entry in input for tensor in self.forward(entry)]
+        return flattened(input)
 
 
 @builds("ReverseTable")
